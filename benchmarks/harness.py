@@ -1,0 +1,64 @@
+"""Timing and memory measurement that all benchmarks share."""
+
+import os
+import subprocess
+import sys
+import time
+import tracemalloc
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    """One timing, beside its baseline where there is one.
+
+    `target` is the least ratio of baseline time to our time, or with no baseline the most seconds. Against
+    a floor, such as the bare matrix products, the target is below 1.
+    """
+
+    feature: str
+    case: str
+    seconds: float
+    baseline: str = ""
+    baseline_seconds: float | None = None
+    target: float | None = None
+    peak_mb: float | None = None
+    interface: str = "Python"
+
+
+def timed(call, *, warm=True, budget=0.5, most=25):
+    """The best time of `call`, repeated until `budget` seconds are spent. Warming keeps compiling out."""
+    if warm:
+        call()
+    times = []
+    while len(times) < most and sum(times) < budget:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peak_mb(call):
+    """The most memory that `call` holds at once, beyond what its arguments already take."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def process(*arguments, env=None, cwd=None):
+    """The seconds and peak resident MB of a whole Python process with these arguments."""
+    start = time.perf_counter()
+    child = subprocess.Popen(
+        [sys.executable, *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | (env or {}),
+        cwd=cwd,
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} failed with status {status}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1e3

@@ -1,0 +1,1 @@
+"""Hopfield networks and dense memories: models, rules, dynamics and theory."""

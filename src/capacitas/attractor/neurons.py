@@ -1,0 +1,125 @@
+"""Neurons: the output F(u) for a field u. A new one is a class and an entry below.
+
+The formulas use only the Array API standard, so they run on any conforming array library.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from array_api_compat import array_namespace, is_array_api_obj
+from pydantic import Field
+
+from capacitas.attractor.curves import dendritic_current, nagumo_current
+from capacitas.core.registry import Registry
+from capacitas.core.spec import Positive, Spec, elementwise
+
+
+class Neuron(Spec):
+    """A transfer function. A subclass needs only `transfer`."""
+
+    thermal: ClassVar[bool] = False
+    """Whether the model's temperature applies. Other neurons run in continuous time."""
+
+    def __call__(self, field: Any) -> Any:
+        """F(u), for an array of any Array API library or anything that NumPy converts."""
+        if not is_array_api_obj(field) or isinstance(field, np.generic):
+            field = np.asarray(field, dtype=np.float64)
+        return self.transfer(field, array_namespace(field))
+
+    def transfer(self, u: Any, xp: Any) -> Any:
+        raise NotImplementedError
+
+
+class Sign(Neuron):
+    """The two-state neuron of Eq. 6, stochastic above zero temperature. A zero field gives +1."""
+
+    name: ClassVar[str] = "sign"
+    thermal: ClassVar[bool] = True
+
+    def transfer(self, u: Any, xp: Any) -> Any:
+        return 2 * xp.astype(u >= 0, u.dtype) - 1
+
+
+class Tanh(Neuron):
+    """The deterministic analog neuron of Eq. 18, applied to the field divided by the temperature."""
+
+    name: ClassVar[str] = "tanh"
+    thermal: ClassVar[bool] = True
+
+    def transfer(self, u: Any, xp: Any) -> Any:
+        return xp.tanh(u)
+
+
+class Dendritic(Neuron):
+    """The N-shaped curve of Eq. 3: it peaks at 1, crosses zero at `width`, and then saturates."""
+
+    name: ClassVar[str] = "dendritic"
+
+    b: Annotated[float, Field(ge=0.5, lt=1)] = 0.5
+    width: Positive = 0.85
+
+    def transfer(self, u: Any, xp: Any) -> Any:
+        middle_zero = (3 - math.sqrt(12 * self.b**2 - 3)) / 2
+        voltage = xp.clip(xp.abs(u) * (middle_zero / self.width), max=1 + self.b)
+        return xp.sign(u) * dendritic_current(voltage, b=self.b) / dendritic_current(1 - self.b, b=self.b)
+
+
+class Nagumo(Neuron):
+    """Eq. 4 with its sign reversed: it peaks at 1, and is zero beyond `width`."""
+
+    name: ClassVar[str] = "nagumo"
+
+    width: Positive = 0.55
+
+    def transfer(self, u: Any, xp: Any) -> Any:
+        return -1.5 * math.sqrt(3) * nagumo_current(xp.clip(u / self.width, -1.0, 1.0))
+
+
+class Morita(Neuron):
+    """F = −tanh(`rise`·u) tanh(`fall`·(|u| − `width`))."""
+
+    name: ClassVar[str] = "morita"
+
+    width: Positive = 0.5
+    rise: Positive = 25.0
+    fall: Positive = 7.5
+
+    def transfer(self, u: Any, xp: Any) -> Any:
+        return xp.tanh(self.rise * u) * xp.tanh(self.fall * (self.width - xp.abs(u)))
+
+
+class CutOff(Neuron):
+    """F = sgn u where |u| < `width`, and 0 elsewhere."""
+
+    name: ClassVar[str] = "cut-off"
+
+    width: Positive = 0.6
+
+    def transfer(self, u: Any, xp: Any) -> Any:
+        return xp.sign(u) * xp.astype(xp.abs(u) < self.width, u.dtype)
+
+
+class CustomNeuron(Neuron):
+    """A caller's function."""
+
+    name: ClassVar[str] = "custom"
+
+    function: Callable[[Any], Any]
+
+    def check(self) -> None:
+        object.__setattr__(self, "function", elementwise(self.function, "neuron"))
+
+    def transfer(self, u: Any, xp: Any) -> Any:
+        return xp.asarray(self.function(u), dtype=u.dtype)
+
+
+NEURONS: Registry[Neuron] = Registry(
+    "neuron",
+    Neuron,
+    {kind.name: kind for kind in (Sign, Tanh, Dendritic, Nagumo, Morita, CutOff)},
+    CustomNeuron,
+)

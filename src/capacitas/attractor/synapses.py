@@ -1,0 +1,82 @@
+"""Synapses: W = (√p/N) f(x) for the Hebbian sum x = Σξξ/√p. A new one is a class and an entry below."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from capacitas.core.arrays import Floats
+from capacitas.core.registry import Registry
+from capacitas.core.spec import NonNegative, Positive, Spec, elementwise
+
+
+class Synapse(Spec):
+    """A function f of the standardised Hebbian sum."""
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        raise NotImplementedError
+
+
+class Linear(Synapse):
+    """f(x) = x."""
+
+    name: ClassVar[str] = "linear"
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        return np.asarray(x, dtype=np.float64)
+
+
+class Clipped(Synapse):
+    """f(x) = sgn x."""
+
+    name: ClassVar[str] = "clipped"
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        return np.sign(np.asarray(x, dtype=np.float64))
+
+
+class ThreeState(Synapse):
+    """f(x) = sgn x where |x| > `threshold`, and 0 elsewhere. The default threshold stores the most."""
+
+    name: ClassVar[str] = "three-state"
+
+    threshold: NonNegative = 0.6120031809624807
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        x = np.asarray(x, dtype=np.float64)
+        return np.where(np.abs(x) > self.threshold, np.sign(x), 0.0)
+
+
+class NMDA(Synapse):
+    """Eq. 1, I(V) = kV + λ(V² − 1), with `slope` k and `curvature` λ."""
+
+    name: ClassVar[str] = "nmda"
+
+    slope: Positive = 1.0
+    curvature: float = 0.25
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        x = np.asarray(x, dtype=np.float64)
+        return np.asarray(self.slope * x + self.curvature * (x * x - 1))
+
+
+class CustomSynapse(Synapse):
+    """A caller's function."""
+
+    name: ClassVar[str] = "custom"
+
+    function: Callable[[Any], Any]
+
+    def check(self) -> None:
+        object.__setattr__(self, "function", elementwise(self.function, "synapse"))
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        return np.asarray(self.function(np.asarray(x, dtype=np.float64)), dtype=np.float64)
+
+
+SYNAPSES: Registry[Synapse] = Registry(
+    "synapse", Synapse, {kind.name: kind for kind in (Linear, Clipped, ThreeState, NMDA)}, CustomSynapse
+)

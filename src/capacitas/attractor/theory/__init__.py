@@ -1,0 +1,1 @@
+"""Statistical mechanics of attractor networks. `levels` lists the theories."""

@@ -1,0 +1,1 @@
+"""What every part shares: errors, validated descriptions, and the shapes of theories and trials."""

@@ -1,0 +1,77 @@
+"""Checks on the arrays that callers bring."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from capacitas.core.errors import CapacitasError
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Signs = NDArray[np.int8]
+
+
+def numeric(values: ArrayLike, what: str) -> Array:
+    """`values` as a non-empty array of real numbers or booleans, copied only if it must be."""
+    try:
+        array = np.asarray(values)
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise CapacitasError(f"{what} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise CapacitasError(f"{what} must hold real numbers, not values of type {array.dtype}.")
+    if array.size == 0:
+        raise CapacitasError(f"{what} is empty (shape {array.shape}). Give at least one pattern.")
+    if np.ma.is_masked(values):
+        raise CapacitasError(f"{what} has masked entries. Fill them or drop their rows.")
+    return array
+
+
+def finite_matrix(values: ArrayLike, what: str) -> Array:
+    """`values` as a matrix of finite reals, one pattern a row, in the caller's dtype."""
+    array = numeric(values, what)
+    if array.ndim != 2:
+        raise CapacitasError(f"{what} must have one pattern a row (2 dimensions), not shape {array.shape}.")
+    if array.dtype.kind == "f" and not (np.isfinite(array.min()) and np.isfinite(array.max())):
+        row, column = np.argwhere(~np.isfinite(array))[0]
+        cause = "NaN" if np.isnan(array[row, column]) else "an infinite value"
+        raise CapacitasError(f"{what} has {cause} at row {row}, column {column}. Fill it or drop the row.")
+    return array
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How a caller writes two-valued data: `low` (−1 or 0) and 1, in `dtype`."""
+
+    low: int = -1
+    dtype: str = "int8"
+
+    def decode(self, signs: Array) -> Array:
+        """±1 values in the caller's coding."""
+        return (signs if self.low == -1 else signs > 0).astype(self.dtype)
+
+
+def two_valued(values: ArrayLike, what: str) -> tuple[Signs, Coding]:
+    """±1, 0/1 or boolean data as int8 signs, with the coding it came in.
+
+    The signs may share memory with `values`: copy them before writing.
+    """
+    array = numeric(values, what)
+    low = 0 if array.dtype.kind in "bu" or array.min() == 0 else -1
+    high = array == 1
+    if np.count_nonzero(high) + np.count_nonzero(array == low) != array.size:
+        place = tuple(int(i) for i in np.argwhere(~high & (array != low))[0])
+        cause = "NaN" if np.isnan(array[place]) else f"the value {array[place]}"
+        raise CapacitasError(
+            f"{what} must be two-valued (±1, 0/1 or booleans), but has {cause} at index {list(place)}."
+        )
+    coding = Coding(low, array.dtype.name)
+    if coding == Coding():
+        return array, coding
+    signs = np.asarray(high).view(np.int8)
+    signs += signs
+    signs -= 1
+    return signs, coding

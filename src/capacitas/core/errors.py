@@ -1,0 +1,20 @@
+"""The errors that capacitas raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CapacitasError(ValueError):
+    """A refusal. The message names the cause and, where there is one, the fix."""
+
+
+class ConvergenceError(CapacitasError):
+    """A solver or a dynamics did not converge, so there is no number to return."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> CapacitasError:
+    """The refusal of a name that is not among the known ones."""
+    names = list(known)
+    close = get_close_matches(str(name), names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return CapacitasError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(names) or 'none'}.")

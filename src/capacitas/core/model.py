@@ -1,0 +1,122 @@
+"""What the shared verbs need to know of a model, and of an experiment on it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from capacitas.core.errors import CapacitasError
+from capacitas.core.patterns import Dataset, Patterns
+from capacitas.core.registry import Registry
+from capacitas.core.spec import Spec
+
+if TYPE_CHECKING:
+    from capacitas.core.theory import Theory
+
+
+class Model(Spec):
+    """A kind of network, with no size and no data."""
+
+    @classmethod
+    def task_type(cls) -> type[Task] | None:
+        """The experiment that measures this model's capacity, or None if it has theory only."""
+        return None
+
+    def theories(self) -> Sequence[Theory[Any]]:
+        """The theories of this model's family, the best estimate first."""
+        raise NotImplementedError
+
+    def ensemble(self, patterns: Patterns | None) -> Patterns:
+        """`patterns` with its kind settled, or a refusal if it cannot describe this model's patterns."""
+        if not isinstance(patterns, Patterns | None):
+            raise CapacitasError(f"patterns must be a Patterns object, not {patterns!r}.")
+        patterns = patterns or Patterns()
+        return patterns if patterns.kind else replace(patterns, kind=self.usual_inputs)
+
+    usual_inputs: ClassVar[Any] = "gaussian"
+
+    @property
+    def default_size(self) -> int:
+        """The N that `measure` and `compare` use unless told otherwise."""
+        raise NotImplementedError
+
+    @property
+    def scale(self) -> str:
+        """What the load `alpha` means, as text."""
+        return "p/N"
+
+    def load(self, size: int, count: float) -> float:
+        """The load of `count` patterns at this size."""
+        return count / size
+
+    def count(self, size: int, alpha: float) -> float:
+        """The number of patterns at this size and load."""
+        return alpha * size
+
+    @property
+    def weights_per_input(self) -> int | None:
+        """The ratio of `alpha` to `alpha_per_weight`, for models that have the latter."""
+        return None
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Where to search for the capacity at one size, in numbers of patterns."""
+
+    start: int
+    most: int
+    limit: str
+    """What sets `most`, to finish the sentence "The search stops there because ..."."""
+
+
+class Task(Spec):
+    """One way of testing whether a model stores random patterns: all that `experiments` knows of it.
+
+    Fields that a subclass adds become options of `measure`, of the command line and of study files.
+    """
+
+    model: Model
+    patterns: Patterns
+    data: Dataset | None = None
+
+    def reach(self, size: int) -> Reach:
+        """The range to search. Refuses a size that does not fit the model, the data or the memory."""
+        raise NotImplementedError
+
+    def trial(self, size: int, count: int, rng: np.random.Generator) -> float:
+        """Draw `count` patterns and score one independent trial from 0 (failure) to 1 (success).
+
+        A trial that tests one network several times returns the share of those tests that succeed.
+        """
+        raise NotImplementedError
+
+    @property
+    def label(self) -> str:
+        """What is measured, in a few words, for a table row or a legend."""
+        raise NotImplementedError
+
+    def rivals(self) -> list[Self]:
+        """The tasks that `compare` shows beside this one."""
+        return []
+
+    def data_rank(self) -> int | None:
+        """The number of independent inputs in `data`, as this model sees them."""
+        return None
+
+
+MODELS: Registry[Model] = Registry(
+    "model",
+    Model,
+    {
+        "perceptron": "capacitas.feedforward.models:Perceptron",
+        "committee": "capacitas.feedforward.models:Committee",
+        "parity": "capacitas.feedforward.models:Parity",
+        "boolean": "capacitas.feedforward.models:BooleanMachine",
+        "wide-committee": "capacitas.feedforward.models:WideCommittee",
+        "hopfield": "capacitas.attractor.models:Hopfield",
+        "dense-memory": "capacitas.attractor.models:DenseMemory",
+    },
+)

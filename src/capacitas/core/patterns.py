@@ -1,0 +1,109 @@
+"""The ensemble that random patterns come from, and a caller's own patterns."""
+
+from __future__ import annotations
+
+import hashlib
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from capacitas.core.arrays import Array, Signs, finite_matrix
+from capacitas.core.spec import Spec
+
+Bias = Annotated[float, Field(gt=-1, lt=1)]
+
+
+class Patterns(Spec):
+    """An ensemble of random patterns. Every input has mean `bias` and mean square 1.
+
+    Parameters
+    ----------
+    kind
+        Gaussian or ±1 inputs. By default Gaussian for a feedforward machine and ±1 for a memory.
+    bias
+        The mean of each input.
+    label_bias
+        The mean of the ±1 labels.
+    correlation
+        The correlation between any two inputs of one receptive field.
+    """
+
+    name: ClassVar[str] = "patterns"
+
+    kind: Literal["gaussian", "binary"] | None = None
+    bias: Bias = 0.0
+    label_bias: Bias = 0.0
+    correlation: Annotated[float, Field(ge=0, lt=1)] = 0.0
+
+    @property
+    def plain(self) -> bool:
+        """Whether inputs and labels are unbiased and independent."""
+        return self.bias == self.label_bias == self.correlation == 0
+
+    def inputs(self, rng: np.random.Generator, count: int, size: int, fields: int = 1) -> Array:
+        """`count` rows of `size` inputs in `fields` receptive fields: float32, or int8 if binary."""
+        shape, shared_shape = (count, fields, size // fields), (count, fields, 1)
+        if self.kind == "binary":
+            signs = random_signs(rng, shape, self.bias)
+            if self.correlation:
+                copies = rng.random(shape, dtype=np.float32) < self.correlation**0.5
+                np.copyto(signs, random_signs(rng, shared_shape, self.bias), where=copies)
+            return signs.reshape(count, size)
+        values = rng.standard_normal(shape, dtype=np.float32)
+        if self.correlation:
+            values *= (1 - self.correlation) ** 0.5
+            values += self.correlation**0.5 * rng.standard_normal(shared_shape, dtype=np.float32)
+        if self.bias:
+            values *= (1 - self.bias**2) ** 0.5
+            values += self.bias
+        return values.reshape(count, size)
+
+    def labels(self, rng: np.random.Generator, count: int) -> Signs:
+        """`count` random ±1 labels."""
+        return random_signs(rng, (count,), self.label_bias)
+
+
+def random_signs(rng: np.random.Generator, shape: tuple[int, ...], mean: float = 0.0) -> Signs:
+    """Independent ±1 values with the given mean."""
+    if mean:
+        bits = (rng.random(shape, dtype=np.float32) < (1 + mean) / 2).view(np.int8)
+    else:
+        total = int(np.prod(shape))
+        words = rng.bit_generator.random_raw(-(-total // 64))
+        bits = np.unpackbits(words.view(np.uint8), count=total).view(np.int8).reshape(shape)
+    bits += bits
+    bits -= 1
+    return bits
+
+
+class Dataset:
+    """A caller's own patterns, one a row, identified by their content."""
+
+    def __init__(self, rows: ArrayLike) -> None:
+        self.rows = np.ascontiguousarray(finite_matrix(rows, "data"))
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for equal numbers in any dtype or memory order."""
+        content = hashlib.sha256()
+        for start in range(0, len(self.rows), 1024):
+            content.update((self.rows[start : start + 1024].astype(np.float64) + 0.0).tobytes())
+        return content.hexdigest()[:16]
+
+    def describe(self) -> dict[str, Any]:
+        return {"rows": self.rows.shape[0], "columns": self.rows.shape[1], "digest": self.digest}
+
+    def draw(self, rng: np.random.Generator, count: int) -> Array:
+        """`count` different rows, at random."""
+        return self.rows[rng.choice(len(self.rows), count, replace=False)]
+
+
+def rank(rows: Array) -> int:
+    """The rank of a matrix, whatever the units of its columns."""
+    scale = np.abs(rows).max(axis=0).astype(np.float64)
+    scaled = rows / np.where(scale > 0, scale, 1)
+    resolution = np.finfo(rows.dtype if rows.dtype.kind == "f" else np.float64).eps
+    return int(np.linalg.matrix_rank(scaled, rtol=max(resolution, 1e-16 * max(rows.shape))))

@@ -1,0 +1,162 @@
+"""Frozen, validated descriptions: models, learners, synapses, neurons and the like.
+
+A subclass of `Spec` declares its parameters once, as annotated fields with a numpydoc ``Parameters``
+section. Python calls, the command line, study files and saved files all read that declaration.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, dataclass, fields
+from functools import cache
+from typing import Annotated, Any, ClassVar, dataclass_transform, get_origin, get_type_hints
+
+import numpy as np
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from capacitas.core.errors import CapacitasError, unknown
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+
+_STRICT = ConfigDict(strict=True, allow_inf_nan=False, arbitrary_types_allowed=True)
+
+
+@dataclass_transform(frozen_default=True)
+class Spec:
+    """A frozen, hashable dataclass whose fields are checked against their annotations."""
+
+    name: ClassVar[str]
+    """The word for this kind of object in strings, study files and the command line."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True)(cls)
+
+    def __post_init__(self) -> None:
+        for key, annotation in self.annotations().items():
+            # A descriptor field has converted and checked its value already.
+            if not hasattr(get_origin(annotation), "__set__"):
+                object.__setattr__(self, key, checked(key, getattr(self, key), annotation))
+        self.check()
+
+    def check(self) -> None:
+        """Refuse combinations of parameters that make no sense together."""
+
+    @classmethod
+    @cache
+    def annotations(cls) -> dict[str, Any]:
+        """The type of each parameter."""
+        hints = get_type_hints(cls, include_extras=True)
+        return {key: hints[key] for key in cls.defaults()}
+
+    @classmethod
+    @cache
+    def defaults(cls) -> dict[str, Any]:
+        """The default of each parameter, or `dataclasses.MISSING`."""
+        return {field.name: field.default for field in fields(cls)}  # type: ignore[arg-type]
+
+    @classmethod
+    def build(cls, options: Mapping[str, Any]) -> Any:
+        """An instance from options that a user typed, with a clear refusal of wrong or missing keys."""
+        defaults = cls.defaults()
+        for key in options:
+            if key not in defaults:
+                raise unknown(f"{cls.name} parameter", key, defaults)
+        for key, default in defaults.items():
+            if default is MISSING and key not in options:
+                raise CapacitasError(f"{cls.name} needs a value for {key!r}.")
+        return cls(**options)
+
+    def parameters(self) -> dict[str, Any]:
+        """The value of each parameter."""
+        return {key: getattr(self, key) for key in self.defaults()}
+
+    def changed(self) -> dict[str, Any]:
+        """The parameters that differ from their defaults."""
+        defaults = self.defaults()
+        return {
+            key: value
+            for key, value in self.parameters().items()
+            if (str(value) if isinstance(value, Spec) else value) != defaults[key]
+        }
+
+    def describe(self) -> dict[str, Any]:
+        """Plain data that identifies this object, and from which its registry rebuilds it.
+
+        A caller's function appears as ``{"function": digest of its values}`` and cannot be rebuilt.
+        """
+        return {"name": self.name} | {key: _plain(value) for key, value in self.parameters().items()}
+
+    def __str__(self) -> str:
+        """The form that strings and the command line take: ``dendritic`` or ``dendritic:b=0.6``."""
+        options = ",".join(f"{key}={as_text(value)}" for key, value in self.changed().items())
+        return f"{self.name}:{options}" if options else self.name
+
+
+def checked(key: str, value: Any, annotation: Any) -> Any:
+    """`value` as the annotated type. NumPy scalars become Python's, and sequences become tuples."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        value = tuple(item.item() if isinstance(item, np.generic) else item for item in value)
+    if isinstance(annotation, type) and issubclass(annotation, Spec):
+        if not isinstance(value, annotation):
+            raise CapacitasError(f"{key} must be a {annotation.__name__} object, not {value!r}.")
+        return value
+    try:
+        return _adapter(annotation).validate_python(value)
+    except ValidationError as error:
+        causes = dict.fromkeys(problem["msg"].removeprefix("Input should be ") for problem in error.errors())
+        raise CapacitasError(f"{key}={value!r} is not valid: it should be {' or '.join(causes)}.") from None
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation, config=_STRICT)
+
+
+def as_text(value: Any) -> str:
+    """A parameter's value as it would be typed."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, tuple | list):
+        return f"[{','.join(map(as_text, value))}]"
+    if callable(value) and not isinstance(value, Spec):
+        return str(getattr(value, "__name__", "function"))
+    return str(value)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "describe"):
+        return value.describe()
+    if isinstance(value, tuple):
+        return list(value)
+    if callable(value):
+        return {"function": _digest(value)}
+    return value
+
+
+def _digest(function: Callable[[Any], Any]) -> str:
+    """Identify a function by its values on a fixed grid, rounded so that machines agree."""
+    grid = np.sinh(np.linspace(-4, 4, 4001))
+    with np.errstate(all="ignore"):
+        values = np.asarray(function(grid), dtype=np.float32) + np.float32(0)
+    return hashlib.sha256(values.tobytes()).hexdigest()[:16]
+
+
+def elementwise(function: Callable[[Any], Any], what: str) -> Callable[[Any], Any]:
+    """A caller's function of one real number, made to work on arrays if it does not already."""
+    probe = np.array([[-0.75, -0.25], [0.25, 0.75]])
+    failure: object = "it does not return one number for each number given"
+    for candidate in (function, np.vectorize(function, otypes=[float])):
+        try:
+            with np.errstate(all="ignore"):
+                if np.asarray(candidate(probe), dtype=float).shape == probe.shape:
+                    return candidate
+        except (TypeError, ValueError) as error:
+            failure = error
+    raise CapacitasError(f"The {what} must map real numbers to real numbers: {failure}.")

@@ -1,0 +1,1 @@
+"""Perceptrons and two-layer machines: models, theory, learners and observables."""

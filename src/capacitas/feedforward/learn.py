@@ -1,0 +1,66 @@
+"""Training a machine on given patterns."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from capacitas.core.arrays import finite_matrix, two_valued
+from capacitas.core.errors import CapacitasError
+from capacitas.core.limits import require_memory
+from capacitas.core.seeds import settle_seed
+from capacitas.feedforward.learners import Learner, choose_learner
+from capacitas.feedforward.models import MachineModel
+from capacitas.feedforward.solution import Solution
+
+
+def learn(
+    model: MachineModel,
+    X: ArrayLike,
+    y: ArrayLike,
+    learner: Learner | str | None = None,
+    *,
+    seed: int | None = None,
+) -> Solution:
+    """Look for weights with which `model` gives every row of `X` its label.
+
+    Parameters
+    ----------
+    X
+        Finite reals, one pattern a row, used as given.
+    y
+        One label a row: ±1, 0/1 or booleans.
+    learner
+        A learner or its name. By default `exact` for a perceptron that allows it, and else `anneal`.
+    seed
+        Fixes the learner's random choices. The solution records it.
+    """
+    if not isinstance(model, MachineModel):
+        raise CapacitasError(
+            f"learn needs a Perceptron, Committee, Parity or BooleanMachine, not {model!r}. "
+            "A memory takes its patterns through store."
+        )
+    machine = model.machine
+    method = choose_learner(machine, learner)
+    inputs = finite_matrix(X, "X")
+    labels, coding = two_valued(y, "y")
+    count, size = inputs.shape
+    if labels.shape != (count,):
+        raise CapacitasError(
+            f"y must have one label for each of {count} rows of X, not shape {labels.shape}."
+        )
+    machine.inputs_per_unit(size)
+    require_memory(method.memory(machine, count, size), f"Learning {count:,} patterns of {size:,} inputs")
+    seed = settle_seed(seed)
+    attempt = method.train(machine, inputs, labels, np.random.default_rng(seed))
+    errors = count - int(np.count_nonzero(machine.right(attempt.weights, inputs, labels)))
+    return Solution(
+        model=model,
+        learner=method,
+        errors=errors,
+        steps=attempt.steps,
+        reason=attempt.reason if errors else "every pattern is stored",
+        seed=seed,
+        weights=attempt.weights,
+        coding=coding,
+        embedding=attempt.embedding,
+        certificate=attempt.certificate if errors else None,
+    )

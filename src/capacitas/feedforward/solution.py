@@ -1,0 +1,62 @@
+"""A trained machine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from os import PathLike
+
+from numpy.typing import ArrayLike
+
+from capacitas.core.arrays import Array, Coding, Floats, finite_matrix, numeric
+from capacitas.core.errors import CapacitasError
+from capacitas.feedforward.learners import Learner
+from capacitas.feedforward.models import MachineModel
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The weights that a learner found, and how they do on the patterns it was given.
+
+    `errors` counts the patterns that are not stored, recomputed in float64 from `weights`. `weights` has
+    shape (hidden, inputs per unit). `embedding` holds the embedding strengths of learners that have them.
+    `certificate` is set only when `exact` proves that no solution exists: it holds convex coefficients
+    whose combination of the rows y·x is no longer than the margin.
+    """
+
+    model: MachineModel
+    learner: Learner
+    errors: int
+    steps: int
+    reason: str
+    seed: int
+    weights: Floats = field(repr=False)
+    coding: Coding = field(repr=False)
+    embedding: Floats | None = field(default=None, repr=False)
+    certificate: Floats | None = field(default=None, repr=False)
+
+    @property
+    def solved(self) -> bool:
+        """Whether every pattern is stored."""
+        return self.errors == 0
+
+    def fields(self, X: ArrayLike) -> Floats:
+        """The normalised field w·x/|w| of each hidden unit, one row a pattern."""
+        return self.model.machine.fields(self.weights, self._inputs(X))
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The label of each row, in the coding of the training labels."""
+        return self.coding.decode(self.model.machine.answer(self.weights, self._inputs(X)))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write an ``.npz`` file that `capacitas.load` reads."""
+        from capacitas.files.saved import save
+
+        save(self, path)
+
+    def _inputs(self, X: ArrayLike) -> Array:
+        array = numeric(X, "X")
+        inputs = finite_matrix(array[None] if array.ndim == 1 else array, "X")
+        size = self.weights.shape[1] * self.model.machine.blocks
+        if inputs.shape[1] != size:
+            raise CapacitasError(f"X has {inputs.shape[1]} columns, but the machine was trained on {size}.")
+        return inputs

@@ -1,0 +1,1 @@
+"""Statistical mechanics of feedforward machines. `levels` lists the theories."""

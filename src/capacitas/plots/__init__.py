@@ -1,0 +1,1 @@
+"""Figures. Every function draws on an optional ``ax`` and returns it."""
