@@ -1,0 +1,106 @@
+"""The least-action learners of Sec. VII: each step changes one unit for one wrong pattern."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from capacitas.core.arrays import Array, Signs
+from capacitas.core.spec import Count, NonNegative
+from capacitas.feedforward.learners import Attempt, Learner
+from capacitas.feedforward.learners.least_action.gram import capacity, padded
+from capacitas.feedforward.machine import Machine
+from capacitas.feedforward.outputs import Product, Vote
+
+STEPS_A_PATTERN = 1000
+_STARTS = {"zero": 0.0, "plus": 1.0, "minus": -1.0}
+
+
+class LeastAction(Learner):
+    """What the two learners share. The weights are J_l = Σ_μ x_l^μ y^μ ξ^μ/√n, with strengths x."""
+
+    adaptive: ClassVar[bool]
+
+    epsilon: NonNegative = 5e-5
+    start: Literal["zero", "plus", "minus", "gaussian"] = "zero"
+    steps: Count | None = None
+
+    @property
+    def cyclic(self) -> bool:
+        """Whether a committee takes its wrong patterns in turn, and not the worst first."""
+        return False
+
+    def obstacle(self, machine: Machine) -> str | None:
+        if not isinstance(machine.output, Vote | Product):
+            return "it needs a vote or a parity as the output"
+        if not machine.scale_free:
+            return "it needs real weights, with no margin and no hidden threshold"
+        return None
+
+    def memory(self, machine: Machine, count: int, size: int) -> float:
+        rows = 4.0 * capacity(machine.blocks, count) * padded(count)
+        return rows + 4.0 * count * (size + 2 * size // machine.blocks + 16 * machine.hidden)
+
+    def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
+        from capacitas.feedforward.learners.least_action.run import Run
+
+        shape = machine.hidden, len(labels)
+        strengths = (
+            rng.standard_normal(shape) if self.start == "gaussian" else np.full(shape, _STARTS[self.start])
+        )
+        return Run(machine, inputs, labels, strengths).finish(
+            adaptive=self.adaptive,
+            cyclic=self.cyclic,
+            epsilon=self.epsilon,
+            most_steps=self.steps or STEPS_A_PATTERN * len(labels),
+        )
+
+
+class ALA(LeastAction):
+    """Adaptive least action, Eq. 39: a step sets the wrong field nearest zero of the worst pattern to 1.
+
+    A parity machine has no worst pattern, and takes its wrong ones in turn.
+
+    Parameters
+    ----------
+    epsilon
+        Give up when the mean step, over the mean squared norm of the weights, falls below this (Eq. 42).
+    start
+        The embedding strengths at the start: all 0, all +1, all −1, or standard Gaussian.
+    steps
+        The most steps to take, since Eq. 42 need never stop a run. By default 1000 for each pattern.
+    """
+
+    name: ClassVar[str] = "ala"
+    title: ClassVar[str] = "adaptive least action"
+    adaptive: ClassVar[bool] = True
+
+
+class LLA(LeastAction):
+    """Linear least action: a step adds a fixed Hebb term to the wrong unit whose field is nearest zero.
+
+    Parameters
+    ----------
+    epsilon
+        Give up when the mean squared norm of the weights passes its inverse (Eq. 42).
+    start
+        The embedding strengths at the start: all 0, all +1, all −1, or standard Gaussian.
+    steps
+        The most steps to take, since Eq. 42 need never stop a run. By default 1000 for each pattern.
+    order
+        Take the wrong patterns in turn, or the one with the fewest votes first.
+    """
+
+    name: ClassVar[str] = "lla"
+    title: ClassVar[str] = "linear least action"
+    adaptive: ClassVar[bool] = False
+
+    order: Literal["cyclic", "worst"] = "cyclic"
+
+    @property
+    def cyclic(self) -> bool:
+        return self.order == "cyclic"
+
+    def obstacle(self, machine: Machine) -> str | None:
+        if isinstance(machine.output, Product) and not self.cyclic:
+            return "a parity machine has no worst pattern, so it needs order=cyclic"
+        return super().obstacle(machine)
