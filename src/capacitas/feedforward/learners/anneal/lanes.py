@@ -1,0 +1,144 @@
+"""Sixteen float32 numbers as one value inside a kernel, which LLVM maps to the processor's own vectors.
+
+Numba's loop vectoriser loses most of its speed on rows of a hundred entries and cannot share a load
+between rows, so the kernels say what to vectorise. Arithmetic mixes lanes with plain numbers. Arrays
+are contiguous, are indexed by flat position, and have no bounds check.
+
+Numba's cache does not notice edits to this file: after one, delete the `__pycache__` beside it.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike
+
+from capacitas.core.arrays import Array
+
+LANES = 16
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_POSITIONS = ir.VectorType(ir.IntType(32), LANES)
+_CACHE_LINE = 64
+
+
+def padded(count: int) -> int:
+    """The least whole number of lanes that holds `count` entries."""
+    return -(-count // LANES) * LANES
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
+    """Zeros that start on a cache line, since a load across two lines costs double."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, dtype=np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_lanes = _LanesType("Lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _vectors(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    """The arguments as vectors, with each plain number repeated in all lanes."""
+    vectors = []
+    for kind, value in zip(kinds, values, strict=True):
+        if kind != _lanes:
+            number = context.cast(builder, value, kind, types.float32)
+            first = builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
+            value = builder.shuffle_vector(first, first, _POSITIONS(None))
+        vectors.append(value)
+    return vectors
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = signature.args[0]
+    data = context.make_array(kind)(context, builder, values[0]).data
+    vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
+    return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
+
+
+def _define_arithmetic(operation: Any, instruction: str) -> None:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands = _vectors(context, builder, signature.args, values)
+        return getattr(builder, instruction)(*operands, flags=("contract",))
+
+    type_callable(operation)(lambda _: lambda left, right: _lanes if _lanes in (left, right) else None)
+    for kinds in ((_lanes, _lanes), (_lanes, types.Number), (types.Number, _lanes)):
+        lower_builtin(operation, *kinds)(emit)
+
+
+_define_arithmetic(operator.add, "fadd")
+_define_arithmetic(operator.sub, "fsub")
+_define_arithmetic(operator.mul, "fmul")
+_define_arithmetic(operator.truediv, "fdiv")
+
+
+def _spread(_: Any, number: Any) -> Any:
+    """`number` in every lane."""
+    return _lanes(number), lambda context, builder, _, values: _vectors(context, builder, [number], values)[0]
+
+
+def _load(_: Any, array: Any, start: Any) -> Any:
+    """The entries from `start` on, of a float32 or signed integer array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        entries = builder.load(_address(context, builder, signature, values), align=1)
+        return entries if array.dtype == types.float32 else builder.sitofp(entries, _VECTOR)
+
+    return _lanes(array, types.intp), emit
+
+
+def _store(_: Any, array: Any, start: Any, value: Any) -> Any:
+    """Write the entries from `start` on, of a float32 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values), align=1)
+
+    return types.none(array, types.intp, _lanes), emit
+
+
+def _if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then` if left > right and else `otherwise`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        a, b, yes, no = _vectors(context, builder, signature.args, values)
+        return builder.select(builder.fcmp_ordered(">", a, b), yes, no)
+
+    return _lanes(left, right, then, otherwise), emit
+
+
+def _fold(_: Any, low: Any, high: Any) -> Any:
+    """The sums of neighbouring lanes: eight from `low`, then eight from `high`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        halves = [_POSITIONS(list(range(first, 2 * LANES, 2))) for first in (0, 1)]
+        return builder.fadd(*(builder.shuffle_vector(*values, half) for half in halves))
+
+    return _lanes(_lanes, _lanes), emit
+
+
+def _total(_: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sums = values[0]
+        for distance in (8, 4, 2, 1):
+            partners = _POSITIONS([lane ^ distance for lane in range(LANES)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, partners))
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float32(_lanes), emit
+
+
+spread, load, store, if_above, fold, total = map(
+    intrinsic, (_spread, _load, _store, _if_above, _fold, _total)
+)
