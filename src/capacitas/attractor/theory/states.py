@@ -1,0 +1,39 @@
+"""Solutions of the mean-field equations, as the results that users see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from capacitas.attractor.theory.branches import Equations, Point
+from capacitas.core.theory import OrderParameters, Prediction
+
+NO_RETRIEVAL = Prediction(0.0, 0.0, "estimate", note="There is no retrieval state at any load.")
+
+
+def coexisting(
+    equations: Equations,
+    alpha: float,
+    fold: Point | None,
+    describe: Callable[[Point], OrderParameters],
+    *,
+    others: bool,
+) -> OrderParameters:
+    """The retrieval state where it exists, else the one with m = 0, which `others` adds in either case."""
+    if fold is None or alpha > fold.alpha:
+        return _named(describe(equations.disordered(alpha)), equations)
+    state = replace(describe(equations.retrieval(alpha, fold)), branch="retrieval")
+    return (
+        replace(state, others=(_named(describe(equations.disordered(alpha)), equations),))
+        if others
+        else state
+    )
+
+
+def _named(state: OrderParameters, equations: Equations) -> OrderParameters:
+    if equations.network.threshold:
+        return replace(state, branch="no retrieval")
+    if state.q > 1e-12:
+        return replace(state, branch="spin glass")
+    values = {**state.order_parameters, "q": 0.0, "r": 0.0}
+    return replace(state, order_parameters=values, branch="paramagnet")
