@@ -59,7 +59,7 @@ class Run:
         pending = np.empty((self.count, 2), dtype=np.int64)
         arrays = self.fields, self.keys, self.votes, gram.rows, gram.slots, gram.inverse_diagonal
         arrays += self.strengths, best, pending, progress
-        rule = self.stride, self.parity, adaptive, cyclic or self.parity, epsilon
+        rule = gram.n, self.stride, self.parity, adaptive, cyclic or self.parity, epsilon
         chunk = 1 + _FIELDS_A_CALL // (self.count + 200)
         while True:
             outcome = steps.advance(*arrays, *rule, min(most_steps, int(progress[steps.STEPS]) + chunk))
@@ -79,7 +79,7 @@ class Run:
     def _confirm(self, weights: Floats) -> bool:
         """Recompute the fields near zero in float64, and say whether the patterns are still stored."""
         fields = self.fields[:, : self.count]
-        spread = np.sqrt(np.vecdot(weights, weights) / self.gram.n)[:, None]
+        spread = np.sqrt(np.vecdot(weights, weights))[:, None]
         inverse_diagonal = self.gram.inverse_diagonal
         doubtful = np.flatnonzero((fields**2 * inverse_diagonal < (_DOUBTFUL * spread) ** 2).any(axis=0))
         if not len(doubtful):
@@ -95,15 +95,18 @@ class Run:
     def _build_rows(self, unit: int, pattern: int) -> None:
         """Build the row that is needed now, together with those likeliest to be needed later."""
         fields = self.fields[:, : self.count]
-        urgency = -np.abs(fields)
+        remoteness = np.abs(fields)
         if not self.parity:
             # A step takes the wrong vote nearest zero, so units below the median are rarely taken.
             median = np.sort(fields, axis=0)[len(fields) // 2]
-            urgency = -np.abs(fields - median) - np.maximum(fields, 0)
-        shared = len(self.gram.slots) == 1
-        urgency = urgency.max(axis=0) if shared else urgency[unit]
-        urgency[pattern] = np.inf
-        self.gram.build(0 if shared else unit, urgency)
+            remoteness = np.maximum(median - fields, 0) + np.maximum(fields, 0)
+        remoteness /= fields.std() or 1
+        if len(self.gram.slots) == 1:
+            remoteness, unit = remoteness.min(axis=0, keepdims=True), 0
+        # Low indices go first, and the fields of far higher ones will have changed before their turn.
+        remoteness += np.maximum(np.arange(self.count) - pattern, 0) / self.count
+        remoteness[unit, pattern] = -1
+        self.gram.build(unit, remoteness)
 
 
 def _whole_votes(output: Vote, stride: int) -> tuple[Array, tuple[int, int]]:

@@ -1,6 +1,6 @@
 """The compiled steps of least action, Eq. 39–42.
 
-Every field is multiplied by its pattern's label. Each pattern has an integer key that is negative while the
+Fields are kept as n·y·h, for n inputs a unit and the label y. Each pattern has an integer key that is negative while the
 pattern is wrong, so that one vectorised pass a step updates a unit's fields and finds the worst pattern:
 
 - committee: (votes for the label − votes needed) · stride + the pattern's index;
@@ -66,6 +66,7 @@ def advance(
     best: Floats,
     pending: Array,
     progress: Floats,
+    n: int,
     stride: int,
     parity: bool,
     adaptive: bool,
@@ -106,7 +107,7 @@ def advance(
             for unit in range(hidden):
                 for i in range(count):
                     square_norms += strengths[unit, i] * fields[unit, i]
-            if hidden * change < epsilon * count * square_norms:
+            if n * hidden * change < epsilon * count * square_norms:
                 outcome = STALLED
                 break
             window, change = count, 0.0
@@ -134,7 +135,7 @@ def advance(
             outcome = NEEDS_ROW
             break
 
-        size = (np.float32(1) + nearest) * inverse_diagonal[block, pattern] if adaptive else np.float32(1)
+        size = (np.float32(n) + nearest) * inverse_diagonal[block, pattern] if adaptive else np.float32(1)
         if parity:
             # A zero field counts as positive in the product, and stays so if the product is right.
             delta = -size if fields[unit, pattern] >= 0 and keys[pattern] & 1 else size
