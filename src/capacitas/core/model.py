@@ -70,6 +70,8 @@ class Reach:
     most: int
     limit: str
     """What sets `most`, to finish the sentence "The search stops there because ..."."""
+    memory: float = 0.0
+    """The bytes that one trial near `start` needs, which limits how many run at once."""
 
 
 class Task(Spec):

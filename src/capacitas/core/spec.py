@@ -10,7 +10,7 @@ import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
-from typing import Annotated, Any, ClassVar, dataclass_transform, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, dataclass_transform, get_args, get_origin, get_type_hints
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -56,6 +56,12 @@ class Spec:
     def defaults(cls) -> dict[str, Any]:
         """The default of each parameter, or `dataclasses.MISSING`."""
         return {field.name: field.default for field in fields(cls)}  # type: ignore[arg-type]
+
+    @classmethod
+    def takes_list(cls, key: str) -> bool:
+        """Whether one value of this parameter is itself a list."""
+        annotation = cls.annotations().get(key)
+        return any(get_origin(part) is tuple for part in (annotation, *get_args(annotation)))
 
     @classmethod
     def build(cls, options: Mapping[str, Any]) -> Any:

@@ -1,0 +1,3 @@
+from capacitas.cli.main import main
+
+main()

@@ -1,0 +1,105 @@
+"""Turning the fields of a `Spec` into command-line options."""
+
+import functools
+import inspect
+import operator
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import MISSING, dataclass, field
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+
+from cyclopts import Parameter
+from docstring_parser import DocstringStyle, parse
+
+from capacitas.core.errors import CapacitasError
+from capacitas.core.registry import Choice
+from capacitas.core.spec import Spec
+
+Command = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The fields of `spec` as a group of options, less `skip`, and with other `defaults`."""
+
+    spec: type[Spec]
+    title: str
+    skip: Collection[str] = ()
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+
+    def parameters(self) -> list[inspect.Parameter]:
+        documented = parse(self.spec.__doc__ or "", DocstringStyle.NUMPYDOC).params
+        helps = {entry.arg_name: " ".join((entry.description or "").split()) for entry in documented}
+        return [
+            inspect.Parameter(
+                key,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=inspect.Parameter.empty if default is MISSING else default,
+                annotation=self._annotation(key, helps.get(key, "")),
+            )
+            for key, default in (self.spec.defaults() | dict(self.defaults)).items()
+            if key not in self.skip
+        ]
+
+    def _annotation(self, key: str, text: str) -> Any:
+        declared = inspect.getattr_static(self.spec, key, None)
+        kind: Any = str
+        if isinstance(declared, Choice):
+            text += f" One of {', '.join(declared.registry)}, with any options as `name:key=value,...`."
+        elif self.spec.takes_list(key):
+            text += " Separate the numbers with commas."
+        else:
+            kind = _typed(self.spec.annotations()[key])
+        return Annotated[kind, Parameter(help=text, group=self.title, allow_leading_hyphen=kind is str)]
+
+    def take(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Remove this group's options from `arguments`, and return them."""
+        keys = [key for key in self.spec.defaults() if key in arguments and key not in self.skip]
+        given = {key: arguments.pop(key) for key in keys}
+        lists = {key: _numbers(key, text) for key, text in given.items() if self.spec.takes_list(key)}
+        return dict(self.defaults) | given | lists
+
+
+def with_options(**groups: Options) -> Callable[[Command], Command]:
+    """Replace each named parameter of a command by a group of options.
+
+    The command receives a dictionary of the options that the user gave, for `Spec.build`::
+
+        @with_options(model=Options(Committee, "Model", defaults={"wiring": "full"}))
+        def fit(data: Path, *, model: dict[str, Any]) -> None: ...
+    """
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(*positional: Any, **arguments: Any) -> Any:
+            taken = {name: group.take(arguments) for name, group in groups.items()}
+            return command(*positional, **taken, **arguments)
+
+        parameters = [
+            new
+            for old in inspect.signature(command, eval_str=True).parameters.values()
+            for new in (groups[old.name].parameters() if old.name in groups else [old])
+        ]
+        gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        del gathered.__wrapped__
+        return gathered
+
+    return decorate
+
+
+def _typed(annotation: Any) -> Any:
+    """The part of a type that can be typed. Constraints go, since the `Spec` checks them."""
+    if get_origin(annotation) is Annotated:
+        return _typed(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        parts = [_typed(part) for part in get_args(annotation) if get_origin(part) is not Callable]
+        return functools.reduce(operator.or_, parts)
+    return annotation
+
+
+def _numbers(key: str, text: str) -> list[float]:
+    try:
+        return [float(item) for item in text.strip("[]()").replace(",", " ").split()]
+    except ValueError:
+        raise CapacitasError(f"--{key} takes numbers separated by commas, not {text!r}.") from None

@@ -1,0 +1,3 @@
+"""The package version, which stored results carry."""
+
+VERSION = "0.1.0"
