@@ -1,3 +1,7 @@
+from .api import compare as compare
+from .api import measure as measure
+from .api import run as run
+from .api import sample as sample
 from .attractor.curves import dendritic_current as dendritic_current
 from .attractor.curves import nagumo_current as nagumo_current
 from .attractor.memory import Memory as Memory
@@ -16,6 +20,7 @@ from .attractor.synapses import Clipped as Clipped
 from .attractor.synapses import Linear as Linear
 from .attractor.synapses import ThreeState as ThreeState
 from .core.errors import CapacitasError as CapacitasError
+from .core.errors import ConvergenceError as ConvergenceError
 from .core.patterns import Patterns as Patterns
 from .core.theory import OrderParameters as OrderParameters
 from .core.theory import Prediction as Prediction
@@ -23,6 +28,15 @@ from .core.theory import levels as levels
 from .core.theory import order_parameters as order_parameters
 from .core.theory import predict as predict
 from .estimator import CommitteeClassifier as CommitteeClassifier
+from .experiments.comparison import Comparison as Comparison
+from .experiments.engine import TrialError as TrialError
+from .experiments.measurement import Measurement as Measurement
+from .experiments.results import Results as Results
+from .experiments.results import read_results as read_results
+from .experiments.results import read_trials as read_trials
+from .experiments.scaling import Extrapolation as Extrapolation
+from .experiments.scaling import extrapolate as extrapolate
+from .experiments.workers import cluster as cluster
 from .feedforward.learn import learn as learn
 from .feedforward.learners.anneal import Anneal as Anneal
 from .feedforward.learners.backprop import Backprop as Backprop

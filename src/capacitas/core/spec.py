@@ -93,7 +93,7 @@ class Spec:
 
         A caller's function appears as ``{"function": digest of its values}`` and cannot be rebuilt.
         """
-        return {"name": self.name} | {key: _plain(value) for key, value in self.parameters().items()}
+        return {"name": self.name} | {key: plain(value) for key, value in self.parameters().items()}
 
     def __str__(self) -> str:
         """The form that strings and the command line take: ``dendritic`` or ``dendritic:b=0.6``."""
@@ -136,11 +136,14 @@ def as_text(value: Any) -> str:
     return str(value)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """A parameter's value as data that JSON can hold."""
     if hasattr(value, "describe"):
         return value.describe()
-    if isinstance(value, tuple):
-        return list(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, tuple | list):
+        return [plain(item) for item in value]
     if callable(value):
         return {"function": _digest(value)}
     return value

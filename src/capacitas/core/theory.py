@@ -55,8 +55,13 @@ class Prediction(_NamedValues):
     alpha_per_weight: float | None = None
     count: float | None = None
 
+    @property
+    def label(self) -> str:
+        """The level in words, with a warning where it is known to fail."""
+        return self.title + (" (unstable)" if self.level == "rs" and self.replica_stable is False else "")
+
     def __str__(self) -> str:
-        return f"alpha = {self.alpha:.6g} ± {self.error:.1g} ({self.title}: {self.kind})"
+        return f"alpha = {self.alpha:.6g} ± {self.error:.1g}: {self.label}, {self.kind}"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,114 @@
+"""The 50% point of a falling success curve, with its interval.
+
+The success rate at p patterns is modelled as a logistic function of ln p. Its midpoint and width get a
+flat prior (the width on a log scale), and the posterior is summed on a grid. Unlike a maximum-likelihood
+fit this stays defined when successes and failures do not overlap, as in every early round.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from capacitas.core.arrays import Floats
+
+Z95 = 1.959964
+# Room for a stray success or failure far from the crossing, which would otherwise flatten the fit.
+_LAPSE = 0.005
+_GRID = (48, 16)
+_NEGLIGIBLE = 8.0
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The trials at one number of patterns: how many, and the sums of their scores and squared scores."""
+
+    trials: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+
+    def plus(self, scores: Floats) -> Tally:
+        return Tally(
+            self.trials + len(scores), self.total + float(scores.sum()), self.squares + float(scores @ scores)
+        )
+
+    @property
+    def rate(self) -> float:
+        return self.total / self.trials
+
+    def interval(self, dispersion: float = 1.0, z: float = Z95) -> tuple[float, float]:
+        """Wilson's interval for the success rate."""
+        shift = z * z * dispersion / self.trials
+        half = math.sqrt(shift * self.rate * (1 - self.rate) + shift * shift / 4)
+        centre = self.rate + shift / 2
+        return max(0.0, (centre - half) / (1 + shift)), min(1.0, (centre + half) / (1 + shift))
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """The fitted 50% point and its 95% interval, in patterns.
+
+    `width` is the logistic scale in ln p. `dispersion` is the variance of a trial's score over that of
+    a coin with the same mean: 1 for trials that succeed or fail, and less for trials that average cues.
+    """
+
+    count: float
+    low: float
+    high: float
+    width: float
+    dispersion: float
+
+
+def success_rate(log_count: Any, midpoint: Any, width: Any) -> Any:
+    """The fitted curve at ln p."""
+    return 0.5 + (0.5 - _LAPSE) * np.tanh((midpoint - log_count) / (2 * width))
+
+
+def fit_crossing(tallies: Mapping[int, Tally]) -> Crossing:
+    """Fit the trials at two or more numbers of patterns."""
+    counts = sorted(tallies)
+    x = np.log(counts)
+    trials, totals, squares = np.array([tuple(vars(tallies[count]).values()) for count in counts]).T
+    crossing = _posterior(x, trials, totals, 1.0)
+    if np.array_equal(totals, squares):
+        return crossing
+    # Cues of one network are not independent, so the scatter between networks sets the precision.
+    # Residuals are taken from the curve, which counts a poor fit as scatter. One coin-like trial is
+    # added, so that a few trials that happen to agree cannot claim a narrow interval.
+    rate = success_rate(x, math.log(crossing.count), crossing.width)
+    scatter = (squares - 2 * rate * totals + trials * rate**2).sum()
+    dispersion = (scatter + 0.25) / ((trials * rate * (1 - rate)).sum() + 0.25)
+    return _posterior(x, trials, totals, min(1.0, float(dispersion)))
+
+
+def _posterior(x: Floats, trials: Floats, totals: Floats, dispersion: float) -> Crossing:
+    span = x[-1] - x[0]
+    # A curve much steeper than one pattern cannot be told from a step.
+    windows = [(x[0] - span, x[-1] + span), (math.log(0.05) - x[-1], math.log(2 * span))]
+    for _ in range(12):
+        midpoints, log_widths = (np.linspace(*window, n) for window, n in zip(windows, _GRID, strict=True))
+        rate = success_rate(x, midpoints[:, None, None], np.exp(log_widths)[:, None])
+        log_likelihood = (np.log(rate) @ totals + np.log(1 - rate) @ (trials - totals)) / dispersion
+        log_likelihood -= log_likelihood.max()
+        likely = log_likelihood > -_NEGLIGIBLE
+        zoomed = [_around(midpoints, likely.any(axis=1)), _around(log_widths, likely.any(axis=0))]
+        if all(new[1] - new[0] > 0.6 * (old[1] - old[0]) for new, old in zip(zoomed, windows, strict=True)):
+            break
+        windows = zoomed
+    weights = np.exp(log_likelihood)
+    mass = weights.sum(axis=1)
+    half_cell = (midpoints[1] - midpoints[0]) / 2
+    edges = np.append(midpoints - half_cell, midpoints[-1] + half_cell)
+    below = np.append(0.0, mass.cumsum()) / mass.sum()
+    low, middle, high = np.exp(np.interp([0.025, 0.5, 0.975], below, edges)).tolist()
+    return Crossing(middle, low, high, math.exp(weights.sum(axis=0) @ log_widths / mass.sum()), dispersion)
+
+
+def _around(grid: Floats, likely: Any) -> tuple[float, float]:
+    """The stretch of the grid that holds the likely points, with two more on each side."""
+    places = np.flatnonzero(likely)
+    return grid[max(places[0] - 2, 0)], grid[min(places[-1] + 2, len(grid) - 1)]

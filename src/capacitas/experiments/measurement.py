@@ -1,0 +1,109 @@
+"""The result of one experiment. It is plain data, so the result store can hold it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from capacitas.core.text import with_error
+from capacitas.experiments.search import Stop
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Point:
+    """The success rate at one load, with its 95% interval and the fitted curve's value."""
+
+    alpha: float
+    count: int
+    trials: int
+    success: float
+    low: float
+    high: float
+    fitted: float | None
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The load `alpha` at which half the trials succeed, with its 95% interval from `low` to `high`.
+
+    The three are None when no crossing was found. `stopped` says why the search ended, and `message`
+    says it in words. `count` is the same capacity as a number of patterns. On a caller's data, `rank`
+    is its rank, `alpha_per_weight` counts the weights by it, and `random` is the same measurement on
+    random patterns.
+    """
+
+    label: str
+    size: int
+    alpha: float | None
+    low: float | None
+    high: float | None
+    count: float | None
+    alpha_per_weight: float | None
+    scale: str
+    trials: int
+    stopped: Stop | Literal["unfinished", "error"]
+    message: str
+    seed: int
+    version: str
+    task: Mapping[str, Any] = field(repr=False)
+    points: tuple[Point, ...] = field(repr=False)
+    rank: int | None = None
+    random: Measurement | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Measurement:
+        """The inverse of `dataclasses.asdict`, for a measurement without `random`."""
+        return cls(**{**data, "points": tuple(Point(**point) for point in data["points"])})
+
+    @property
+    def half_width(self) -> float | None:
+        """Half the length of the interval."""
+        return None if self.low is None or self.high is None else (self.high - self.low) / 2
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        """The success rate at each load that was tried, one row a `Point`."""
+        import pandas as pd
+
+        return pd.DataFrame([asdict(point) for point in self.points])
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """What defines the experiment, flat: ``model``, ``hidden``, ``learner``, ``learner.steps``, ..."""
+        model, task = dict(self.task["model"]), dict(self.task)
+        del task["name"], task["model"]
+        patterns = {f"patterns.{key}": value for key, value in task.pop("patterns").items() if key != "name"}
+        named = {"model": model.pop("name"), "size": self.size}
+        return named | dict(_flatten(model)) | dict(_flatten(task)) | patterns
+
+    def estimate(self, per_weight: bool = False) -> str:
+        """The capacity with its half-width, as text."""
+        if self.alpha is None or self.half_width is None:
+            return "no estimate"
+        factor = self.alpha_per_weight / self.alpha if per_weight and self.alpha_per_weight else 1.0
+        return with_error(self.alpha * factor, self.half_width * factor)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the success rate against the load."""
+        from capacitas.plots.capacity import plot_success
+
+        return plot_success([self, self.random] if self.random else [self], ax=ax)
+
+    def __str__(self) -> str:
+        from capacitas.experiments.comparison import Comparison
+
+        return str(Comparison((), (self, self.random) if self.random else (self,)))
+
+
+def _flatten(description: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in description.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        elif value is not None:
+            name = prefix.rstrip(".") if key == "name" else prefix + key
+            yield name, str(value) if isinstance(value, list) else value

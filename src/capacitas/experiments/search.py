@@ -1,0 +1,95 @@
+"""Choosing the loads to try.
+
+Trials come in rounds, and each round depends only on the rounds before it. The precision and the budget
+decide only when to stop. So any number of workers gives one result, and a tighter precision carries on
+from where a looser one ended.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from capacitas.core.model import Reach
+from capacitas.experiments.fit import Crossing, Tally, fit_crossing
+
+Stop = Literal["precision", "max_trials", "above reach", "below reach"]
+
+_PROBE = 4
+_FEWEST_TRIALS = 30
+_MOST_AT_LIMIT = 200
+
+
+class Search:
+    """The search for the number of patterns at which half the trials succeed."""
+
+    def __init__(self, reach: Reach, max_trials: int, is_precise: Callable[[Crossing], bool]) -> None:
+        self.reach, self.max_trials, self.is_precise = reach, max_trials, is_precise
+        self.tallies: dict[int, Tally] = {}
+        self.crossing: Crossing | None = None
+        self.stop: Stop | None = None
+        self.trials = 0
+
+    def record(self, count: int, scores: list[float]) -> None:
+        self.tallies[count] = self.tallies.get(count, Tally()).plus(np.array(scores, dtype=np.float64))
+        self.trials += len(scores)
+
+    def next_round(self) -> dict[int, range]:
+        """The indices of the next trials at each number of patterns. Empty once `stop` is set."""
+        counts = self._wanted()
+        if counts and self.trials >= self.max_trials:
+            self.stop = "max_trials"
+        wanted = Counter(counts[: max(0, self.max_trials - self.trials)])
+        done = {count: self.tallies.get(count, Tally()).trials for count in wanted}
+        # The highest loads are the slowest, so they start first.
+        return {count: range(done[count], done[count] + wanted[count]) for count in sorted(wanted)[::-1]}
+
+    def _wanted(self) -> list[int]:
+        self.crossing = None
+        if not self.tallies:
+            return self._straddle(self.reach.start, 0.04 * self.reach.start, 0.04 * self.reach.start) * _PROBE
+        lowest, highest = min(self.tallies), max(self.tallies)
+        stride = min(2.0, max(1.08, highest / lowest))
+        if self.tallies[highest].rate >= 0.5:
+            if highest == self.reach.most:
+                return self._at_limit(highest, "above reach")
+            return [min(self.reach.most, math.ceil(highest * stride))] * _PROBE
+        if self.tallies[lowest].rate <= 0.5:
+            if lowest == 1:
+                return self._at_limit(lowest, "below reach")
+            return [max(1, math.floor(lowest / stride))] * _PROBE
+        crossing = fit_crossing(self.tallies)
+        if lowest <= crossing.count <= highest:
+            self.crossing = crossing
+            if self.trials >= _FEWEST_TRIALS and self.is_precise(crossing):
+                self.stop = "precision"
+                return []
+        return self._near(crossing) * max(2, self.trials // 20)
+
+    def _at_limit(self, count: int, stop: Stop) -> list[int]:
+        """More trials at the end of the range, until it is clear that the crossing is not inside it."""
+        tally = self.tallies[count]
+        low, high = tally.interval(z=3.0)
+        if not low <= 0.5 <= high or tally.trials >= _MOST_AT_LIMIT:
+            self.stop = stop
+            return []
+        return [count] * max(_PROBE, tally.trials // 2)
+
+    def _near(self, crossing: Crossing) -> list[int]:
+        # The real curve is not logistic. Closing in makes the bias fall as fast as the noise does.
+        closeness = min(1.0, (200 * crossing.dispersion / self.trials) ** 0.25)
+        scale = max(crossing.width * crossing.count * closeness, (crossing.high - crossing.low) / 6)
+        return self._straddle(crossing.count, 0.4 * scale, scale) + self._straddle(
+            crossing.count, 1.2 * scale, scale
+        )
+
+    def _straddle(self, centre: float, offset: float, scale: float) -> list[int]:
+        """A count on each side of `centre`, on a lattice coarse enough that rounds share their loads."""
+        step = 2 ** max(0, math.floor(math.log2(0.8 * scale)))
+        below = min(round((centre - offset) / step), math.floor(centre / step))
+        above = max(round((centre + offset) / step), math.floor(centre / step) + 1)
+        return [min(self.reach.most, max(1, place * step)) for place in (below, above)]

@@ -1,0 +1,146 @@
+"""Study files: a seed, and tables of settings whose lists span grids of experiments."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from capacitas.core.errors import CapacitasError, unknown
+from capacitas.core.model import MODELS
+from capacitas.core.patterns import Dataset, Patterns
+from capacitas.core.seeds import settle_seed
+from capacitas.experiments.experiment import Experiment, build_task, task_options
+from capacitas.experiments.grid import alternatives, expand, grid_size
+
+MAX_EXPERIMENTS = 10_000
+_MAX_BYTES = 10**7
+_SHARED_KEYS = ("model", "size", "precision", "max_trials", "patterns", "data")
+
+
+@dataclass(frozen=True)
+class Study:
+    seed: int | None
+    experiments: Sequence[Experiment]
+
+
+def load_study(source: str | PathLike[str] | Mapping[str, Any], max_trials: int | None = None) -> Study:
+    """Check a whole study, from a TOML file or the same structure in Python.
+
+    `max_trials` replaces the budget of every experiment.
+    """
+    if isinstance(source, Mapping):
+        return _Reader(source, Path(), "The study", [], max_trials).study()
+    path = Path(source)
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise CapacitasError(f"{path} is over {_MAX_BYTES // 10**6} MB, too large for a study file.")
+        text = path.read_text(encoding="utf-8-sig")
+        content = tomllib.loads(text)
+    except OSError as error:
+        raise CapacitasError(f"Cannot read the study file {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise CapacitasError(f"{path} is not UTF-8 text, which TOML requires. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise CapacitasError(f"{path} is not valid TOML: {error}.") from None
+    return _Reader(content, path.parent, str(path), text.split("\n"), max_trials).study()
+
+
+@dataclass
+class _Reader:
+    content: Mapping[str, Any]
+    folder: Path
+    name: str
+    lines: Sequence[str]
+    max_trials: int | None
+
+    def study(self) -> Study:
+        number, found = 0, {}
+        try:
+            seed, tables = self._outline()
+            total = 0
+            for number, table in enumerate(tables, 1):  # noqa: B007 - the handler reports it
+                total += sum(grid_size(part, lists) for part, lists in _by_model(table))
+                if total > MAX_EXPERIMENTS:
+                    raise CapacitasError(
+                        f"This brings the study to {total:,} experiments, and the limit is "
+                        f"{MAX_EXPERIMENTS:,}. Split it into several files."
+                    )
+            for number, table in enumerate(tables, 1):  # noqa: B007
+                for experiment in self._experiments(table):
+                    found[experiment.stream] = _merged(found.get(experiment.stream), experiment)
+        except CapacitasError as error:
+            raise CapacitasError(f"{self._place(number, str(error))}: {error}") from None
+        return Study(seed, list(found.values()))
+
+    def _outline(self) -> tuple[int | None, Sequence[Mapping[str, Any]]]:
+        for key in self.content:
+            if key not in ("seed", "experiment"):
+                raise unknown("key", key, ("seed", "experiment"))
+        tables, seed = self.content.get("experiment"), self.content.get("seed")
+        if not (isinstance(tables, list) and tables and all(isinstance(table, Mapping) for table in tables)):
+            raise CapacitasError("A study needs one or more [[experiment]] tables, with double brackets.")
+        return None if seed is None else settle_seed(seed), tables
+
+    def _experiments(self, table: Mapping[str, Any]) -> Iterator[Experiment]:
+        datasets: dict[str, Dataset] = {}
+        for part, lists in _by_model(table):
+            kind = MODELS[part["model"]]
+            options = task_options(kind)
+            known = [*_SHARED_KEYS, *kind.defaults(), *options]
+            for key in part:
+                if key not in known:
+                    raise unknown(f"key for a {kind.name}", key, known)
+            for point in expand(part, lists):
+                model = kind.build({key: point[key] for key in kind.defaults() if key in point})
+                patterns, file = point.get("patterns"), point.get("data")
+                if file is not None and not isinstance(file, str | PathLike):
+                    raise CapacitasError(f"data must be the path of a table, not {file!r}.")
+                if file is not None and str(file) not in datasets:
+                    from capacitas.files.tables import read_inputs
+
+                    datasets[str(file)] = Dataset(read_inputs(self.folder / file))
+                task = build_task(
+                    model,
+                    Patterns.build(patterns) if isinstance(patterns, Mapping) else patterns,
+                    None if file is None else datasets[str(file)],
+                    {key: point[key] for key in options if key in point},
+                )
+                budget = point.get("max_trials") if self.max_trials is None else self.max_trials
+                yield Experiment(task, point.get("size"), point.get("precision"), budget)
+
+    def _place(self, number: int, message: str) -> str:
+        """The file, the experiment, and the line whose key or value the message names first."""
+        starts = [n for n, line in enumerate(self.lines) if re.match(r"\s*\[\[\s*experiment\s*]]", line)]
+        edges = [0, *starts, len(self.lines)]
+        where = f", experiment {number}" if number else ""
+        if not self.lines or number + 1 >= len(edges):
+            return self.name + where
+        mentions = [(len(message), edges[number])] if number else []
+        for n in range(edges[number], edges[number + 1] if number else len(self.lines)):
+            line = self.lines[n].partition("#")[0]
+            for word in re.findall(r"([\w-]+)\s*(?:=|]+\s*$)", line):
+                if found := re.search(rf"^{word}\b|'{word}'|\b{word}=|Unknown {word}\b", message):
+                    mentions.append((found.start(), n))
+        return self.name + (f", line {min(mentions)[1] + 1}" if mentions else "") + where
+
+
+def _by_model(table: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], list[str]]]:
+    """The table for each model that it names, with the keys whose single value is a list."""
+    if "model" not in table:
+        raise CapacitasError(f"An experiment needs a 'model', one of: {', '.join(MODELS)}.")
+    for name in alternatives("model", table["model"]):
+        yield {**table, "model": name}, [key for key in table if MODELS[name].takes_list(key)]
+
+
+def _merged(first: Experiment | None, second: Experiment) -> Experiment:
+    """Grids may overlap, so long as they ask the same of the experiments that they share."""
+    if first and (first.precision, first.search.max_trials) != (second.precision, second.search.max_trials):
+        raise CapacitasError(
+            f"{second.title} appears twice, with different precision or max_trials. Keep one."
+        )
+    return second
