@@ -13,7 +13,6 @@ from capacitas.attractor.theory.network import Network, obstacle_from, reduced
 from capacitas.attractor.theory.responses import Table, output_bound
 from capacitas.attractor.theory.states import NO_RETRIEVAL, coexisting
 from capacitas.core.arrays import Floats
-from capacitas.core.errors import ConvergenceError
 from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
 
 _COARSE, _FINE = 1000, 4000
@@ -40,8 +39,9 @@ def folds(network: Network) -> tuple[Equations, Point | None, float]:
         return equations, equations.fold(), 1e-11
     if (rough := equations_of(network, _COARSE).fold()) is None:
         return equations, None, 0.0
-    if (fold := equations.fold_between(0.97 * rough.sigma, 1.03 * rough.sigma, rough.sigma)) is None:
-        raise ConvergenceError("The retrieval state is too faint for the signal-to-noise grid to resolve.")
+    fold = equations.fold_between(0.97 * rough.sigma, 1.03 * rough.sigma, rough.sigma)
+    if fold is None or fold.alpha <= 0:
+        return equations, None, rough.alpha
     return equations, fold, abs(fold.alpha - rough.alpha)
 
 
@@ -75,7 +75,7 @@ def _describe(equations: Equations, point: Point, alpha: float) -> OrderParamete
 def _capacity(problem: Problem[Any]) -> Prediction:
     equations, fold, error = folds(reduced(problem))
     if fold is None:
-        return NO_RETRIEVAL
+        return replace(NO_RETRIEVAL, error=error)
     state = _describe(equations, fold, fold.alpha)
     prediction = Prediction(fold.alpha, error, "estimate", state.order_parameters, state.replica_stable)
     note = "The greatest load at which a retrieval fixed point exists, as N → ∞."

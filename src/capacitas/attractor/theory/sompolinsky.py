@@ -14,6 +14,8 @@ from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError
 from capacitas.numerics.piecewise import integrate
 
+SynapseLike = Synapse | str | Callable[[Any], Any]
+
 _EDGES = np.linspace(-12, 12, 1201)
 _NEGLIGIBLE = 1e-7
 """A moment below this share of the synapse's size counts as zero."""
@@ -33,7 +35,7 @@ class SynapseMoments:
         return max(self.mean_square / self.gain**2 - 1, 0.0)
 
 
-def synapse_moments(synapse: Synapse | str | Callable[[Any], Any]) -> SynapseMoments:
+def synapse_moments(synapse: SynapseLike) -> SynapseMoments:
     """All that the theory needs to know of a synapse. Refuses one with E f ≠ 0 or J ≤ 0."""
     f = SYNAPSES.resolve(synapse)
     if isinstance(f, Linear):

@@ -1,0 +1,16 @@
+from .amari_maginu import critical_overlap as critical_overlap
+from .amari_maginu import overlap_trajectory as overlap_trajectory
+from .bit_errors import error_percent as error_percent
+from .bit_errors import next_overlap as next_overlap
+from .critical import critical_noise as critical_noise
+from .critical import critical_temperature as critical_temperature
+from .critical import extreme_dilution_capacity as extreme_dilution_capacity
+from .mixtures import Mixture as Mixture
+from .mixtures import mixture as mixture
+from .mixtures import mixture_temperature as mixture_temperature
+from .phases import PhaseDiagram as PhaseDiagram
+from .phases import first_order_load as first_order_load
+from .phases import phase_diagram as phase_diagram
+from .phases import spin_glass_temperature as spin_glass_temperature
+from .sompolinsky import SynapseMoments as SynapseMoments
+from .sompolinsky import synapse_moments as synapse_moments

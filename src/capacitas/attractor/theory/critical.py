@@ -1,0 +1,75 @@
+"""The temperature, the noise and the dilution at which retrieval ends."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from scipy.optimize import brentq, minimize_scalar
+
+from capacitas.attractor.models import Hopfield
+from capacitas.attractor.theory.network import problem_of, reduced
+from capacitas.attractor.theory.signal_to_noise import folds
+from capacitas.attractor.theory.sompolinsky import SynapseLike, synapse_moments
+from capacitas.core.errors import CapacitasError
+from capacitas.core.patterns import Patterns
+from capacitas.core.spec import NonNegative, checked
+from capacitas.core.theory import Problem
+
+
+def critical_temperature(
+    alpha: float, model: Hopfield | None = None, *, patterns: Patterns | None = None
+) -> float:
+    """The highest temperature with a retrieval state at load `alpha`. It replaces the model's own.
+
+    The theory is replica symmetry for the sign neuron, and the signal-to-noise analysis for tanh.
+    """
+    problem = problem_of(model, patterns)
+    if not problem.model.neuron.thermal:
+        raise CapacitasError("Only the sign and tanh neurons have a temperature.")
+    return _critical("temperature", alpha, problem)
+
+
+def critical_noise(alpha: float, model: Hopfield | None = None, *, patterns: Patterns | None = None) -> float:
+    """The most static noise η with a retrieval state at load `alpha`. It replaces the model's own.
+
+    The theory is replica symmetry for the sign neuron, and the signal-to-noise analysis for the others.
+    """
+    return _critical("noise", alpha, problem_of(model, patterns))
+
+
+def extreme_dilution_capacity(synapse: SynapseLike = "linear") -> float:
+    """The capacity in patterns per connection, p/(cN), as the connectivity c tends to 0.
+
+    No crosstalk feeds back, so m = erf(m/√(2α(1 + Δ₀²))), which has a solution up to 2/(π(1 + Δ₀²)).
+    """
+    return 2 / (math.pi * (1 + synapse_moments(synapse).distortion))
+
+
+def _critical(parameter: str, alpha: float, problem: Problem[Hopfield]) -> float:
+    alpha = checked("alpha", alpha, NonNegative)
+
+    def spare_load(value: float) -> float:
+        network = reduced(replace(problem, model=replace(problem.model, **{parameter: float(value)})))
+        if network.stochastic and not network.symmetric:
+            raise CapacitasError("No theory covers stochastic neurons with asymmetric couplings.")
+        _, fold, _ = folds(network)
+        return fold.alpha - alpha if fold else -1.0
+
+    high = 1.01 * synapse_moments(problem.model.synapse).gain
+    while spare_load(high) > 0:
+        high *= 2
+    low = 0.0 if spare_load(0.0) >= 0 else _most_spare(spare_load, high)
+    if spare_load(low) < 0:
+        raise CapacitasError(
+            f"There is no retrieval state at alpha={alpha:g} for any {parameter}. Use a lower load."
+        )
+    return float(brentq(spare_load, low, high, xtol=1e-11, maxiter=200))
+
+
+def _most_spare(spare_load: Callable[[float], float], high: float) -> float:
+    """Replica symmetry is re-entrant: its capacity peaks above zero temperature."""
+    best = max((high * step / 16 for step in range(16)), key=spare_load)
+    bounds = (max(best - high / 16, 0), best + high / 16)
+    return float(minimize_scalar(lambda value: -spare_load(value), bounds=bounds, method="bounded").x)

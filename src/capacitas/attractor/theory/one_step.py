@@ -1,0 +1,168 @@
+"""One step of replica symmetry breaking, at zero temperature.
+
+With v = αΔ₀² + η², Q = 1 − C − D(1 − q₀), r₀ = q₀/Q² and r₁ = r₀ + (1 − q₀)/((1 − C)Q), the field is
+
+    h = (ξ − a)m − θ + σz + st,   σ² = αr₀ + vq₀,   s² = α(r₁ − r₀) + v(1 − q₀).
+
+⟨·⟩ averages over t with the weight exp(D|h|). Then m = E (ξ − a)⟨sgn h⟩/(1 − a²), q₀ = E⟨sgn h⟩²,
+C = 2E⟨δ(h)⟩, and the free energy is stationary in D. The averages over t have closed forms in λ = Ds,
+which stays near 1 while s and D range over many decades, so the unknowns are (m, ln s, ln λ).
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import brentq, minimize_scalar, root
+from scipy.special import erf, log_ndtr
+
+from capacitas.attractor.theory.branches import Equations, Point
+from capacitas.attractor.theory.network import Network, obstacle_from, reduced
+from capacitas.attractor.theory.replica_symmetric import equilibrium_obstacle
+from capacitas.attractor.theory.responses import _density as density
+from capacitas.core.arrays import Floats
+from capacitas.core.errors import CapacitasError, ConvergenceError
+from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
+
+_TOLERANCE = 1e-10
+_UNBROKEN = 1e-10
+"""Below this susceptibility the state is the replica-symmetric one, to within the tolerance."""
+_MOST_SUSCEPTIBLE = 0.85
+"""Beyond this susceptibility at capacity, replica symmetry is too far off to start the solver from."""
+
+# The mean field over s. Every integrand is analytic and dies out beyond 20/λ.
+_STEP = 0.1
+_W = _STEP * np.arange(-500, 501)
+
+
+@dataclass(frozen=True)
+class _Solution:
+    alpha: float
+    residuals: Floats
+    values: dict[str, float]
+
+
+class _Branch:
+    """The retrieval solutions as a function of σ. Each starts from its nearest solved neighbour."""
+
+    def __init__(self, equations: Equations) -> None:
+        self.equations = equations
+        self.solved: dict[float, Floats] = {}
+
+    def at(self, sigma: float) -> _Solution:
+        for start in self._starts(sigma):
+            with np.errstate(all="ignore"):
+                found = root(lambda x: self._evaluate(sigma, x).residuals, start, tol=1e-13)
+                solution = self._evaluate(sigma, found.x)
+            if np.abs(solution.residuals).max() < _TOLERANCE and solution.values["m"] > 1e-3:
+                self.solved[sigma] = found.x
+                return solution
+        raise ConvergenceError("The equations of level '1rsb' did not converge. Use level='rs'.")
+
+    def _starts(self, sigma: float) -> list[Floats]:
+        nearest = sorted(self.solved, key=lambda known: abs(known - sigma))
+        starts = [self.solved[known] for known in nearest[:1]]
+        if point := self.equations.at(sigma):
+            width = 0.75 * point.susceptibility * sigma**2
+            starts += [np.array([point.m, math.log(width * scale), 0.0]) for scale in (1, 0.5, 0.25)]
+        return starts
+
+    def _evaluate(self, sigma: float, unknowns: Floats) -> _Solution:
+        equations, network = self.equations, self.equations.network
+        m, (s, tilt) = unknowns[0], np.exp(unknowns[1:])
+        up, down = tilt * _W + log_ndtr(tilt + _W), -tilt * _W + log_ndtr(tilt - _W)
+        log_z = np.logaddexp(up, down)
+        sign, variance = np.tanh((up - down) / 2), 4 * np.exp(up + down - 2 * log_z)
+        delta = density(_W) * np.exp(-(tilt**2) / 2 - log_z)
+        # ln Z − λ(w⟨sgn⟩ + 2⟨δ⟩), arranged so that nothing cancels at large |w|.
+        size = np.abs(_W)
+        minority = np.exp(np.minimum(up, down) - log_z)
+        gap = log_ndtr(tilt + size) - np.log1p(-minority) + 2 * tilt * (size * minority - delta)
+
+        means = equations.signals * m - network.threshold
+        weights = density((s * _W - means[:, None]) / sigma) * (_STEP * s / sigma)
+        outputs = erf(means / np.sqrt(2 * (sigma**2 + s**2))) + weights @ (sign - erf(_W / math.sqrt(2)))
+        spread, half_c, mean_gap = np.stack([variance, delta / s, gap]) @ (equations.shares @ weights)
+
+        q0, c, d = 1 - spread, 2 * half_c, tilt / s
+        big_q, y = 1 - c - d * spread, d * spread / (1 - c)
+        alpha = (sigma**2 / q0 - network.noise**2) / (big_q**-2 + network.distortion)
+        noise, inner = network.coupling_noise(alpha), spread / ((1 - c) * big_q)
+        # y/(1 − y) + ln(1 − y), by its series where the two terms cancel.
+        powers = np.arange(2, 12)
+        excess = y / (1 - y) + np.log1p(-y) if y > 0.02 else (1 - 1 / powers) @ y**powers
+        residuals = [
+            equations.readout @ outputs - m,
+            np.log((alpha * inner + noise * spread) / s**2),
+            (alpha * excess / 2 + noise * (d * spread) ** 2 / 4) / mean_gap - 1,
+        ]
+        values = {"m": m, "q0": q0, "r0": q0 / big_q**2, "r1": q0 / big_q**2 + inner, "C": c, "D": d}
+        return _Solution(float(alpha), np.array(residuals), {k: float(v) for k, v in values.items()})
+
+
+def _fold(branch: _Branch, symmetric: Point) -> float:
+    """The σ of the greatest load, which lies near that of replica symmetry."""
+    step, sigma = 0.01 * symmetric.sigma, symmetric.sigma
+    # The solver needs a start where the symmetry is hardly broken, and follows the branch from there.
+    for share in np.linspace(0.7, 0.97, 4):
+        branch.at(share * sigma)
+    sigma *= 0.97
+    while branch.at(sigma + step).alpha > branch.at(sigma).alpha:
+        sigma += step
+    while branch.at(sigma - step).alpha > branch.at(sigma).alpha:
+        sigma -= step
+    bounds = (sigma - step, sigma + step)
+    peak = minimize_scalar(
+        lambda s: -branch.at(s).alpha, bounds=bounds, method="bounded", options={"xatol": 1e-9}
+    )
+    return float(peak.x)
+
+
+def _obstacle(network: Network) -> str | None:
+    if obstacle := equilibrium_obstacle(network):
+        return obstacle
+    if network.temperature:
+        return "it is solved at zero temperature only"
+    symmetric = Equations(network).fold()
+    if symmetric is None or symmetric.susceptibility > _MOST_SUSCEPTIBLE:
+        return "it starts from the replica-symmetric retrieval state, which is too weak here"
+    return None
+
+
+def _solved(problem: Problem[Any]) -> tuple[_Branch, Point, float]:
+    """The branch, the replica-symmetric state at its capacity, and the σ of this level's capacity."""
+    equations = Equations(reduced(problem))
+    branch, symmetric = _Branch(equations), equations.fold()
+    assert symmetric is not None
+    return branch, symmetric, _fold(branch, symmetric)
+
+
+def _capacity(problem: Problem[Any]) -> Prediction:
+    branch, _, sigma = _solved(problem)
+    fold = branch.at(sigma)
+    note = "The greatest load at which a retrieval state exists, as N → ∞. Further steps are not included."
+    return Prediction(fold.alpha, _TOLERANCE, "estimate", fold.values, False, note)
+
+
+def _state(problem: Problem[Any], alpha: float) -> OrderParameters:
+    branch, symmetric, sigma = _solved(problem)
+    equations = branch.equations
+    if alpha > branch.at(sigma).alpha:
+        raise CapacitasError(
+            f"Level '1rsb' solves the retrieval state only, and there is none at alpha={alpha:g}. "
+            "Use level='rs' for the spin glass."
+        )
+    point = equations.retrieval(min(alpha, symmetric.alpha), symmetric)
+    if point.susceptibility < _UNBROKEN:
+        values = {"m": point.m, "q0": 1.0, "r0": point.r, "r1": point.r, "C": 0.0, "D": math.inf}
+        return OrderParameters(alpha, values, _TOLERANCE, equations.replica_stable(point, alpha), "retrieval")
+    while branch.at(0.97 * sigma).alpha > alpha:
+        sigma *= 0.97
+    sigma = brentq(lambda s: branch.at(s).alpha - alpha, 0.97 * sigma, sigma, xtol=1e-14)
+    return OrderParameters(alpha, branch.at(sigma).values, _TOLERANCE, False, "retrieval")
+
+
+ONE_STEP = Theory("1rsb", "one-step replica symmetry breaking", obstacle_from(_obstacle), _capacity, _state)

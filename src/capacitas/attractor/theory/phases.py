@@ -1,0 +1,123 @@
+"""The replica-symmetric phase diagram, in the plane of load and temperature."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field
+from scipy.optimize import brentq
+
+from capacitas.attractor.models import Hopfield
+from capacitas.attractor.theory.branches import Equations, Point
+from capacitas.attractor.theory.network import Network, problem_of, reduced
+from capacitas.attractor.theory.replica_symmetric import equilibrium_obstacle, free_energy
+from capacitas.attractor.theory.sompolinsky import synapse_moments
+from capacitas.core.arrays import Floats
+from capacitas.core.errors import CapacitasError
+from capacitas.core.spec import NonNegative, checked
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Line(NamedTuple):
+    """Points of a phase boundary."""
+
+    alpha: Floats
+    temperature: Floats
+
+
+@dataclass(frozen=True)
+class PhaseDiagram:
+    """The phase boundaries of a model.
+
+    Retrieval states exist below the `retrieval` line, and have the lowest free energy below `first_order`.
+    Above `spin_glass` there is only the paramagnet.
+    """
+
+    model: Hopfield
+    retrieval: Line
+    first_order: Line
+    spin_glass: Line
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        from capacitas.plots.phases import plot_phase_diagram
+
+        return plot_phase_diagram(self, ax)
+
+
+def phase_diagram(model: Hopfield | None = None, points: int = 41) -> PhaseDiagram:
+    """The three lines, each with `points` points, for ±1 neurons with any synapse, dilution and noise.
+
+    The model's own temperature is replaced by the diagram's axis.
+    """
+    points = checked("points", points, Annotated[int, Field(ge=2, le=10_000)])
+    model = _checked(problem_of(model).model)
+    network, gain = _network(model, 0.0), synapse_moments(model.synapse).gain
+    temperatures = np.linspace(0, gain, points)
+    retrieval, first_order = np.zeros(points), np.zeros(points)
+    for index, temperature in enumerate(temperatures[:-1]):
+        equations = Equations(_network(model, temperature))
+        if fold := equations.fold():
+            retrieval[index], first_order[index] = fold.alpha, _first_order(equations, fold)
+    if not retrieval.any():
+        raise CapacitasError(f"{model} has no retrieval state at any of these temperatures. Use less noise.")
+    # The spin-glass line rises like √α, so its points crowd toward zero load.
+    loads = 1.15 * retrieval.max() * np.linspace(0, 1, points) ** 2
+    glass = gain * np.array([_freezing(network, alpha) for alpha in loads])
+    return PhaseDiagram(
+        model, Line(retrieval, temperatures), Line(first_order, temperatures), Line(loads, glass)
+    )
+
+
+def first_order_load(model: Hopfield | None = None) -> float:
+    """The load below which retrieval has a lower free energy than the spin glass, at the model's temperature."""
+    model = _checked(problem_of(model).model)
+    equations = Equations(_network(model, model.temperature))
+    fold = equations.fold()
+    return _first_order(equations, fold) if fold else 0.0
+
+
+def spin_glass_temperature(alpha: float, model: Hopfield | None = None) -> float:
+    """The temperature at which the paramagnet freezes: 1 + √α for the standard network."""
+    alpha, model = checked("alpha", alpha, NonNegative), _checked(problem_of(model).model)
+    return synapse_moments(model.synapse).gain * _freezing(_network(model, 0.0), alpha)
+
+
+def _network(model: Hopfield, temperature: float) -> Network:
+    return reduced(problem_of(replace(model, temperature=float(temperature))))
+
+
+def _checked(model: Hopfield) -> Hopfield:
+    network = _network(model, 1.0 if model.neuron.thermal else 0.0)
+    obstacle = "a threshold leaves no paramagnet" if network.threshold else equilibrium_obstacle(network)
+    if obstacle:
+        raise CapacitasError(
+            f"The phase diagram does not cover {model}: {obstacle}. Use predict for its capacity."
+        )
+    return model
+
+
+def _freezing(network: Network, alpha: float) -> float:
+    """The root above 1 of α/(T − 1)² + v/T² = 1, where q = 0 loses stability."""
+    noise = network.coupling_noise(alpha)
+    if not alpha:
+        return max(1.0, network.noise)
+    high = 2 + alpha**0.5 + noise**0.5
+    return float(brentq(lambda t: alpha + (noise / t**2 - 1) * (t - 1) ** 2, 1, high, xtol=1e-14))
+
+
+def _first_order(equations: Equations, fold: Point) -> float:
+    def advantage(sigma: float) -> float:
+        point = equations.at(sigma) or fold
+        glass = equations.disordered(point.alpha)
+        return free_energy(equations, glass, point.alpha) - free_energy(equations, point, point.alpha)
+
+    if advantage(fold.sigma) >= 0:
+        return fold.alpha
+    lightest = equations.retrieval(1e-4 * fold.alpha, fold).sigma
+    if advantage(lightest) <= 0:
+        return 0.0
+    return equations.load(brentq(advantage, lightest, fold.sigma, xtol=1e-13))
