@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from capacitas.core.arrays import Array, Signs
+from capacitas.core.arrays import Array, Floats, Signs
 from capacitas.feedforward.learners import Attempt, Learner
 from capacitas.feedforward.machine import Machine
 from capacitas.numerics.hull import MaxMargin, max_margin, max_margin_memory
@@ -37,13 +37,24 @@ class Exact(Learner):
     def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
         rows = signed_rows(inputs, labels)
         found = max_margin(rows) if machine.margin else separate(rows)
-        reason = "no solution exists"
-        if found.margin:
-            reason += f": the largest margin is {found.margin:.6g}"
-        proof = found.coefficients if found.margin <= machine.margin else None
-        if proof is None:
+        weights = found.direction[None]
+        if found.margin > machine.margin:
             reason = f"the largest margin, {found.margin:.17g}, is within rounding of the one asked for"
-        return Attempt(found.direction[None], found.steps, reason, certificate=proof)
+            return Attempt(weights, found.steps, reason, embedding=_embedding(found, rows))
+        reason = "no solution exists" + (
+            f": the largest margin is {found.margin:.6g}" if found.margin else ""
+        )
+        return Attempt(weights, found.steps, reason, certificate=found.coefficients)
+
+
+def _embedding(found: MaxMargin, rows: Array) -> Floats | None:
+    """The strengths of the support vectors, unless rescaling or rounding has spoilt them."""
+    support = np.flatnonzero(found.coefficients)
+    rebuilt = found.coefficients[support] @ rows[support]
+    if np.abs(rebuilt - found.margin * found.direction).max() > 1e-6 * found.margin:
+        return None
+    strengths: Floats = found.coefficients[:, None] * rows.shape[1] ** 0.5 / found.margin
+    return strengths
 
 
 def signed_rows(inputs: Array, labels: Signs) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from capacitas.core.arrays import Array, Floats, Signs
 from capacitas.feedforward.learners import Attempt, Learner
 from capacitas.feedforward.learners.exact import separate, signed_rows
+from capacitas.feedforward.learners.scope import signs_only
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Vote
 from capacitas.numerics.hull import max_margin_memory
@@ -25,9 +26,7 @@ class Sequential(Learner):
     def obstacle(self, machine: Machine) -> str | None:
         if not isinstance(machine.output, Vote) or machine.wiring != "tree":
             return "it needs a committee tree"
-        if not machine.scale_free:
-            return "it needs real weights, with no margin and no hidden threshold"
-        return None
+        return signs_only(machine)
 
     def memory(self, machine: Machine, count: int, size: int) -> float:
         n = size // machine.blocks

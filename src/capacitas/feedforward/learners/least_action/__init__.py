@@ -8,8 +8,9 @@ from capacitas.core.arrays import Array, Signs
 from capacitas.core.spec import Count, NonNegative
 from capacitas.feedforward.learners import Attempt, Learner
 from capacitas.feedforward.learners.least_action.gram import capacity, padded
+from capacitas.feedforward.learners.scope import signs_only
 from capacitas.feedforward.machine import Machine
-from capacitas.feedforward.outputs import Product, Vote
+from capacitas.feedforward.outputs import Product
 
 STEPS_A_PATTERN = 1000
 _STARTS = {"zero": 0.0, "plus": 1.0, "minus": -1.0}
@@ -30,11 +31,7 @@ class LeastAction(Learner):
         return False
 
     def obstacle(self, machine: Machine) -> str | None:
-        if not isinstance(machine.output, Vote | Product):
-            return "it needs a vote or a parity as the output"
-        if not machine.scale_free:
-            return "it needs real weights, with no margin and no hidden threshold"
-        return None
+        return signs_only(machine)
 
     def memory(self, machine: Machine, count: int, size: int) -> float:
         rows = 4.0 * capacity(machine.blocks, count) * padded(count)

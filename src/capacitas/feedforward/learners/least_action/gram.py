@@ -43,7 +43,7 @@ class Gram:
         self.labels = labels.astype(np.float32)
         self.unit = 1.0
         diagonal = self._take(inputs, blocks)
-        mean_square = float(diagonal.mean()) / self.n
+        mean_square = float(diagonal.mean(dtype=np.float64)) / self.n
         if not 0.25 < mean_square < 4 and inputs.any():
             # Powers of two change no digit. The first keeps the squares within range.
             self.unit = 2.0 ** (math.frexp(max(float(inputs.max()), -float(inputs.min())))[1] - 1)
@@ -78,7 +78,7 @@ class Gram:
         absent = np.flatnonzero(self.slots[block] < 0)
         absent = absent[np.argsort(remoteness[block, absent])[:_BATCH]]
         patterns = absent[: max(_LEAST_BATCH, np.count_nonzero(remoteness[block, absent] < _NEAR))]
-        occupied = np.count_nonzero(self.slots >= 0)
+        occupied = int(np.count_nonzero(self.slots >= 0))
         slots = np.arange(occupied, min(occupied + len(patterns), len(self.rows)))
         if short := len(patterns) - len(slots):
             leaving = np.argpartition(np.where(self.slots < 0, -1, remoteness), -short, axis=None)[-short:]
@@ -92,9 +92,10 @@ class Gram:
     def weights(self, strengths: Floats) -> Floats:
         """J_l = Σ_μ x_l^μ y^μ ξ_l^μ / √n."""
         signed = (strengths * self.labels).astype(np.float32).reshape(len(self.blocks), -1, len(self.labels))
-        return np.divide((signed @ self.blocks).reshape(-1, self.n), math.sqrt(self.n), dtype=np.float64)
+        weights: Floats = np.divide(signed @ self.blocks, math.sqrt(self.n), dtype=np.float64)
+        return weights.reshape(-1, self.n)
 
-    def fields(self, weights: Floats, patterns: Array | slice) -> Floats:
+    def fields(self, weights: Array, patterns: Array | slice) -> Floats:
         """n h_l^μ = √n y^μ J_l·ξ_l^μ, one row a unit."""
         grouped = weights.reshape(len(self.blocks), -1, self.n)
         products = grouped @ self.blocks[:, patterns].transpose(0, 2, 1)

@@ -57,12 +57,13 @@ class Run:
         """Take steps until every pattern is stored, Eq. 42 says stop, or the steps run out."""
         gram, progress, best = self.gram, self.progress, self.strengths.copy()
         pending = np.empty((self.count, 2), dtype=np.int64)
-        arrays = self.fields, self.keys, self.votes, gram.rows, gram.slots, gram.inverse_diagonal
-        arrays += self.strengths, best, pending, progress
+        state = self.fields, self.keys, self.votes, gram.rows, gram.slots, gram.inverse_diagonal
+        record = self.strengths, best, pending, progress
         rule = gram.n, self.stride, self.parity, adaptive, cyclic or self.parity, epsilon
         chunk = 1 + _FIELDS_A_CALL // (self.count + 200)
         while True:
-            outcome = steps.advance(*arrays, *rule, min(most_steps, int(progress[steps.STEPS]) + chunk))
+            until = min(most_steps, int(progress[steps.STEPS]) + chunk)
+            outcome = steps.advance(*state, *record, *rule, until)
             if outcome == steps.NEEDS_ROW:
                 self._build_rows(int(progress[steps.UNIT]), int(progress[steps.PATTERN]))
             elif outcome != steps.PAUSED or progress[steps.STEPS] >= most_steps:

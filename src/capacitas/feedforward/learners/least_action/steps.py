@@ -1,7 +1,8 @@
 """The compiled steps of least action, Eq. 39–42.
 
-Fields are kept as n·y·h, for n inputs a unit and the label y. Each pattern has an integer key that is negative while the
-pattern is wrong, so that one vectorised pass a step updates a unit's fields and finds the worst pattern:
+Fields are kept as n·y·h, for n inputs a unit and the label y. Each pattern has an integer key that is
+negative while the pattern is wrong, so that one vectorised pass a step updates a unit's fields and finds the
+worst pattern:
 
 - committee: (votes for the label − votes needed) · stride + the pattern's index;
 - parity: −(1 if the product is wrong) − 2 · (number of zero fields).

@@ -1,0 +1,63 @@
+"""Back-propagation, the baseline that Sec. VII mentions."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from capacitas.core.arrays import Array, Signs
+from capacitas.core.spec import Count, Positive
+from capacitas.feedforward.learners import Attempt, Learner
+from capacitas.feedforward.learners.scope import signs_only
+from capacitas.feedforward.machine import Machine
+from capacitas.feedforward.outputs import Product
+
+
+class Backprop(Learner):
+    """Full-batch gradient descent (Adam) on the logistic loss of a machine with tanh units.
+
+    The weights keep a fixed norm while the gain of the tanh rises, so that the smooth machine turns into the
+    one with signs. A sixteenth of the steps go to a quick first try, which is enough for easy loads.
+
+    Parameters
+    ----------
+    steps
+        The most gradient steps to take.
+    rate
+        The size of a step, relative to the weights.
+    first_gain
+        The slope of the tanh, on the normalised field, at the start.
+    last_gain
+        Its slope at the end.
+    output_gain
+        The factor on the smooth output in the logistic loss.
+    """
+
+    name: ClassVar[str] = "backprop"
+    title: ClassVar[str] = "back-propagation"
+
+    steps: Count = 3000
+    rate: Positive = 0.1
+    first_gain: Positive = 0.4
+    last_gain: Positive = 20.0
+    output_gain: Positive = 10.0
+
+    def obstacle(self, machine: Machine) -> str | None:
+        return signs_only(machine)
+
+    def memory(self, machine: Machine, count: int, size: int) -> float:
+        return 4.0 * count * (size + 4 * machine.hidden) + 32.0 * size * machine.hidden / machine.blocks
+
+    def typical_load(self, machine: Machine) -> float:
+        if isinstance(machine.output, Product):
+            return 3.6
+        return 1.9 if machine.hidden == 1 else 2.4 if machine.wiring == "tree" else 3.0
+
+    def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
+        from capacitas.feedforward.learners.backprop.descent import Descent
+
+        descent = Descent(machine, inputs, labels)
+        for length in (self.steps // 16, self.steps - self.steps // 16):
+            if descent.fewest_errors:
+                gains = np.geomspace(self.first_gain, self.last_gain, length)
+                descent.run(gains, self.rate, self.output_gain, rng)
+        return Attempt(descent.weights(), descent.steps, f"the limit of {self.steps:,} steps was reached")
