@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from capacitas.core.arrays import finite_matrix, two_valued
+from capacitas.core.arrays import finite_matrix
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_memory
 from capacitas.core.seeds import settle_seed
 from capacitas.feedforward.learners import Learner, choose_learner
 from capacitas.feedforward.models import MachineModel
-from capacitas.feedforward.solution import Solution
+from capacitas.feedforward.solution import Solution, checked_labels
 
 
 def learn(
@@ -41,12 +41,8 @@ def learn(
     machine = model.machine
     method = choose_learner(machine, learner)
     inputs = finite_matrix(X, "X")
-    labels, coding = two_valued(y, "y")
     count, size = inputs.shape
-    if labels.shape != (count,):
-        raise CapacitasError(
-            f"y must have one label for each of {count} rows of X, not shape {labels.shape}."
-        )
+    labels, coding = checked_labels(y, count)
     machine.inputs_per_unit(size)
     require_memory(method.memory(machine, count, size), f"Learning {count:,} patterns of {size:,} inputs")
     seed = settle_seed(seed)

@@ -7,10 +7,20 @@ from os import PathLike
 
 from numpy.typing import ArrayLike
 
-from capacitas.core.arrays import Array, Coding, Floats, finite_matrix, numeric
+from capacitas.core.arrays import Array, Coding, Floats, Signs, finite_matrix, numeric, two_valued
 from capacitas.core.errors import CapacitasError
 from capacitas.feedforward.learners import Learner
 from capacitas.feedforward.models import MachineModel
+
+
+def checked_labels(y: ArrayLike, count: int) -> tuple[Signs, Coding]:
+    """A caller's labels for `count` patterns as signs, with the coding they came in."""
+    labels, coding = two_valued(y, "y")
+    if labels.shape != (count,):
+        raise CapacitasError(
+            f"y must have one label for each of {count} rows of X, not shape {labels.shape}."
+        )
+    return labels, coding
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,174 @@
+"""What Sec. VII measures on trained machines: fields, strengths, correlations and overlaps."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+
+from capacitas.core.arrays import Array, Floats, finite_matrix, numeric
+from capacitas.core.errors import CapacitasError
+from capacitas.core.spec import Count, checked
+from capacitas.feedforward.machine import Machine
+from capacitas.feedforward.outputs import Product, Vote
+from capacitas.feedforward.solution import Solution, checked_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Overlaps:
+    """The overlaps of each pair of solutions, one row a pair in the order (0, 1), (0, 2), ..., (1, 2), ...
+
+    `q` has a column for each unit and its match in the other solution (Eq. 44 and 46). `D` has one for each
+    of the K(K−1) unmatched pairs of units (Eq. 47), and none for a tree.
+    """
+
+    q: Floats
+    D: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """A histogram: the `density` between each two `edges`, with its standard `error`."""
+
+    edges: Floats
+    density: Floats
+    error: Floats
+
+    @property
+    def centres(self) -> Floats:
+        return (self.edges[:-1] + self.edges[1:]) / 2
+
+
+def local_fields(solution: Solution, X: ArrayLike, y: ArrayLike) -> Floats:
+    """The fields y·w·x/|w| of Fig. 8, one row a pattern and one column a unit.
+
+    In a committee without a hidden threshold, a positive field is a vote for the label.
+    """
+    fields = _checked(solution).fields(X)
+    return fields * checked_labels(y, len(fields))[0][:, None]
+
+
+def embedding_strengths(solution: Solution) -> Floats:
+    """The strengths x of Fig. 9, one row a pattern and one column a unit.
+
+    They are scaled like the local fields, which are Σ_μ x_l^μ C_l^{μν} with the C of Eq. 40 and 41.
+    """
+    if _checked(solution).embedding is None:
+        raise CapacitasError(
+            f"This solution of {solution.learner.name!r} has no embedding strengths. "
+            "They come from ala and lla, and from exact when it stores the patterns."
+        )
+    strengths: Floats = solution.embedding * solution.weights.shape[1] ** 0.5 / _norms(solution)
+    return strengths
+
+
+def unit_correlations(solution: Solution) -> Floats:
+    """The cosine C between the weights of each pair k < l of units of a fully wired machine, Eq. 43."""
+    if _checked(solution).model.machine.wiring != "full":
+        raise CapacitasError(
+            "Correlations need several units that read the same inputs. Use a model with wiring='full'."
+        )
+    directions = _directions(solution)
+    correlations: Floats = (directions @ directions.T)[np.triu_indices(len(directions), 1)]
+    return correlations
+
+
+def overlaps(solutions: Iterable[Solution]) -> Overlaps:
+    """The cosines q and D between solutions of one pattern set, Eq. 44–47.
+
+    Two solutions are first aligned by the machine's symmetries, so as to make Σq largest. With full wiring,
+    units that the output treats alike are matched by solving an assignment problem. In a parity machine,
+    an even number of units may also change sign.
+    """
+    given = [_checked(one) for one in (solutions if isinstance(solutions, Iterable) else [solutions])]
+    if len(given) < 2:
+        raise CapacitasError(
+            f"Overlaps need at least two solutions, not {len(given)}. Learn the same patterns again with "
+            "another seed and a learner that starts at random, such as ALA(start='gaussian')."
+        )
+    machine = given[0].model.machine
+    if any(one.model.machine != machine or one.weights.shape != given[0].weights.shape for one in given):
+        raise CapacitasError("Overlaps need solutions of one model with one number of inputs.")
+    full, alike = machine.wiring == "full", _interchangeable(machine)
+    signed = isinstance(machine.output, Product)
+    matched, unmatched = [], []
+    for first, second in combinations(map(_directions, given), 2):
+        if full:
+            likeness = first @ second.T
+            likeness = np.where(alike, np.abs(likeness) if signed else likeness, -np.inf)
+            second = second[linear_sum_assignment(likeness, maximize=True)[1]]
+        if signed:
+            second = second * _even_flips(np.vecdot(first, second))[:, None]
+        matched.append(np.vecdot(first, second))
+        unmatched.append((first @ second.T)[~np.eye(len(first), dtype=bool)] if full else np.empty(0))
+    return Overlaps(np.array(matched), np.array(unmatched))
+
+
+def distribution(
+    samples: ArrayLike | list[Array], bins: int = 40, limits: tuple[float, float] | None = None
+) -> Distribution:
+    """The histogram of an observable, as a density over all values, including those outside `limits`.
+
+    Given a list with an array for each pattern set, the errors come from the scatter between the sets.
+    Given one array, they are those of independent values.
+    """
+    bins = checked("bins", bins, Count)
+    limits = checked("limits", limits, tuple[float, float] | None)
+    if limits and limits[0] >= limits[1]:
+        raise CapacitasError(f"limits must go from low to high, not {limits}.")
+    sets = sample_sets(samples)
+    edges = np.histogram_bin_edges(np.concatenate(sets), bins, limits).astype(np.float64)
+    counts, sizes = np.array([np.histogram(one, edges)[0] for one in sets]), np.array([*map(len, sets)])
+    share = counts.sum(axis=0) / sizes.sum()
+    if len(sets) > 1:
+        scatter = (counts - share * sizes[:, None]).var(axis=0, ddof=1)
+        variance = len(sets) * scatter / sizes.sum() ** 2
+    else:
+        variance = share * (1 - share) / sizes.sum()
+    return Distribution(edges, share / np.diff(edges), np.sqrt(variance) / np.diff(edges))
+
+
+def sample_sets(samples: ArrayLike | list[Array]) -> list[Array]:
+    """The finite values of one array, or of each array in a list, flattened."""
+    sets: list[ArrayLike] = [samples]
+    if isinstance(samples, list | tuple) and samples and np.ndim(samples[0]):
+        sets = list(samples)
+    return [finite_matrix(numeric(one, "samples").reshape(-1, 1), "samples")[:, 0] for one in sets]
+
+
+def _checked(solution: object) -> Solution:
+    if not isinstance(solution, Solution):
+        raise CapacitasError(f"This needs a Solution, as learn returns, not a {type(solution).__name__}.")
+    return solution
+
+
+def _norms(solution: Solution) -> Floats:
+    """The length of each unit's weights, or 1 for a unit that was never trained."""
+    norms = np.linalg.norm(solution.weights, axis=1)
+    return np.where(norms > 0, norms, 1.0)
+
+
+def _directions(solution: Solution) -> Floats:
+    return solution.weights / _norms(solution)[:, None]
+
+
+def _interchangeable(machine: Machine) -> Array | bool:
+    """Which pairs of units can trade places without changing the output."""
+    output, units = machine.output, range(machine.hidden)
+    if machine.wiring == "tree":
+        return False
+    if isinstance(output, Product):
+        return True
+    if isinstance(output, Vote):
+        return np.equal.outer(output.weights, output.weights)
+    table = output.table.reshape((2,) * machine.hidden)
+    return np.array([[np.array_equal(table, table.swapaxes(k, m)) for m in units] for k in units])
+
+
+def _even_flips(cosines: Floats) -> Floats:
+    """The signs, an even number of them negative, that make the sum of the cosines largest."""
+    signs = np.where(cosines < 0, -1.0, 1.0)
+    signs[np.abs(cosines).argmin()] *= signs.prod()
+    return signs
