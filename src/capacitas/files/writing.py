@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -41,6 +41,14 @@ def refuse_overwrite(output: FileName | None, inputs: Iterable[FileName | None])
         both_exist = target.exists() and source.exists()
         if target.samefile(source) if both_exist else target.resolve() == source.resolve():
             raise CapacitasError(f"Writing {target} would overwrite {source}. Choose another output name.")
+
+
+def require_outputs(outputs: Sequence[FileName | None], inputs: Sequence[FileName | None]) -> None:
+    """Refuse, before any work, outputs that cannot be written or would overwrite an input or each other."""
+    for place, output in enumerate(outputs):
+        if output is not None:
+            require_writable(output)
+            refuse_overwrite(output, [*inputs, *outputs[:place]])
 
 
 @contextmanager

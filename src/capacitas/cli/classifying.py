@@ -1,0 +1,143 @@
+"""``capacitas fit`` and ``capacitas classify``."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from capacitas.cli.output import Json, emit
+from capacitas.core.errors import CapacitasError
+
+Ignore = Annotated[
+    tuple[str, ...],
+    Parameter(
+        negative=(),
+        show_default=False,
+        help="A column that is no input, by name or by number from 1. Repeat it for several.",
+    ),
+]
+Header = Annotated[
+    bool | None, Parameter(help="Whether a text table starts with column names. By default it is detected.")
+]
+Encoding = Annotated[str, Parameter(help="The encoding of a text table, such as cp1252 or utf-16.")]
+
+
+def fit(
+    data: Path,
+    /,
+    *,
+    label: str,
+    out: Path,
+    hidden: int = 3,
+    wiring: Literal["full", "tree"] = "full",
+    learner: str = "anneal",
+    seed: int | None = None,
+    ignore: Ignore = (),
+    header: Header = None,
+    encoding: Encoding = "utf-8",
+    json: Json = False,
+) -> None:
+    """Train a committee classifier on a table.
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV, .npy or .npz file with one example a row.
+    label
+        The column of classes, by name or by number from 1.
+    out
+        The .npz file to save the network in.
+    hidden
+        The odd number of units in each committee.
+    wiring
+        With full wiring each unit reads all columns. In a tree each reads its own block of them.
+    learner
+        anneal allows for wrong labels. Any other learner tries to store every row.
+    seed
+        Fixes the learner's random choices.
+    """
+    from capacitas.core.text import table
+    from capacitas.feedforward.classifier import fit_classifier
+    from capacitas.files.tables import read_table
+    from capacitas.files.writing import require_outputs
+
+    require_outputs([out], [data])
+    examples = read_table(data, label=label, ignore=ignore, header=header, encoding=encoding)
+    assert examples.labels is not None
+    count, size = examples.inputs.shape
+    if len(set(examples.labels.tolist())) > max(20, count / 2):
+        raise CapacitasError(
+            f"Most rows have a label of their own in column {label!r}. Choose a column that holds classes."
+        )
+    network = fit_classifier(
+        examples.inputs, examples.labels, hidden=hidden, wiring=wiring, learner=learner, seed=seed
+    )
+    replace(network, columns=examples.columns, label=examples.label).save(out)
+    facts = {
+        "rows": count,
+        "inputs": size,
+        "classes": network.classes.tolist(),
+        "hidden": hidden,
+        "wiring": wiring,
+        "learner": str(network.learner),
+        "training_accuracy": float((network.predict(examples.inputs) == examples.labels).mean()),
+        "seed": network.seed,
+        "saved": str(out),
+    }
+    shown = facts | {
+        "classes": len(network.classes),
+        "training_accuracy": f"{facts['training_accuracy']:.1%}",
+    }
+    emit(
+        table([key.replace("_", " ") for key in shown], [[str(cell) for cell in shown.values()]]), facts, json
+    )
+
+
+def classify(
+    network: Path,
+    data: Path,
+    /,
+    *,
+    out: Path | None = None,
+    ignore: Ignore = (),
+    header: Header = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Label the rows of a table with a saved network, as CSV with one prediction a row.
+
+    Parameters
+    ----------
+    network
+        A file from `capacitas fit`, or a saved solution.
+    data
+        A CSV, TSV, .npy or .npz file. Columns are matched by name where both tables have names, and else
+        by position.
+    out
+        The CSV file to write. By default standard output.
+    """
+    import pandas as pd
+
+    from capacitas.feedforward.classifier import Classifier
+    from capacitas.feedforward.solution import Solution
+    from capacitas.files.saved import load
+    from capacitas.files.tables import read_table
+    from capacitas.files.writing import require_outputs, write_csv
+
+    require_outputs([out], [network, data])
+    trained = load(network)
+    if not isinstance(trained, Classifier | Solution):
+        raise CapacitasError(f"{network} holds a memory, not a classifier. Use capacitas recall.")
+    columns, label = (trained.columns, trained.label) if isinstance(trained, Classifier) else (None, None)
+    rows = read_table(data, columns=columns, ignore=ignore, header=header, encoding=encoding)
+    size, found = trained.weights.shape[-1] * trained.model.machine.blocks, rows.inputs.shape[1]
+    if found != size:
+        fix = (
+            "Leave out the label and other extra columns with --ignore." if found > size else "Add the rest."
+        )
+        raise CapacitasError(f"{data} has {found} columns, and the network reads {size} by position. {fix}")
+    if (columns is None) != (rows.columns is None):
+        nameless = network if columns is None else data
+        print(f"Note: {nameless} names no columns, so they are matched by position.", file=sys.stderr)
+    write_csv(pd.DataFrame({label or "prediction": trained.predict(rows.inputs)}), out)

@@ -1,0 +1,111 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+
+import capacitas as cap
+from capacitas.cli.main import main
+
+LABELS = np.array(["007", "+1", "=rosé"])
+
+
+@pytest.fixture
+def wine(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = load_wine(as_frame=True)
+    frame = data.data.assign(kind=LABELS[data.target])
+    frame.to_csv("wine.csv", index=False)
+    return frame
+
+
+@pytest.fixture
+def run(capsys):
+    def command(line):
+        main(line.split())
+        return capsys.readouterr().out
+
+    return command
+
+
+def test_fit_and_classify_agree_with_the_estimator(wine, run, tmp_path):
+    report = json.loads(run("fit wine.csv --label kind --out net.npz --seed 0 --json"))
+    X, y = wine.drop(columns="kind"), wine["kind"]
+    estimator = cap.CommitteeClassifier(random_state=0).fit(X, y)
+    assert (report["rows"], report["inputs"], report["wiring"]) == (178, 13, "full")
+    assert report["training_accuracy"] == estimator.score(X, y) > 0.98
+    lines = run("classify net.npz wine.csv").splitlines()
+    assert lines == ["kind", *(label.replace("=", "'=") for label in estimator.predict(X))]
+    assert set(lines[1:]) == {"007", "+1", "'=rosé"}
+    assert run("classify net.npz wine.csv --out labels.csv") == ""
+    assert (tmp_path / "labels.csv").read_text(encoding="utf-8").splitlines() == lines
+
+
+def test_column_order_and_the_way_of_saving_do_not_matter(wine, run):
+    assert "full" in run("fit wine.csv --label kind --out net.npz --seed 0")
+    expected = run("classify net.npz wine.csv")
+    other = wine.drop(columns="kind").iloc[:, ::-1].assign(note="see; above")
+    other.to_csv("other.csv", sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n")
+    assert run("classify net.npz other.csv") == expected
+    wine.to_csv("german.csv", sep=";", decimal=",", encoding="cp1252", index=False)
+    run("fit german.csv --label kind --encoding cp1252 --out again.npz --seed 0")
+    assert np.array_equal(cap.load("again.npz").weights, cap.load("net.npz").weights)
+
+
+def test_numpy_files_go_by_position(wine, run, capsys):
+    X, y = load_wine(return_X_y=True)
+    np.savez("wine.npz", X=X, y=y)
+    np.save("both.npy", np.column_stack([X, y]))
+    run("fit wine.npz --label y --out a.npz --seed 0")
+    run("fit both.npy --label 14 --out b.npz --seed 0")
+    first = np.loadtxt(run("classify a.npz wine.npz").splitlines()[1:])
+    assert np.mean(first == y) > 0.98
+    assert np.array_equal(first, np.loadtxt(run("classify b.npz both.npy --ignore 14").splitlines()[1:]))
+    main(["classify", "a.npz", "wine.csv", "--ignore", "kind"])
+    assert "matched by position" in capsys.readouterr().err
+
+
+def test_a_saved_solution_classifies_too(wine, run):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 30)), rng.integers(2, size=30)
+    cap.learn(cap.Committee(hidden=3), X, y, seed=0).save("solution.npz")
+    np.save("X.npy", X)
+    assert run("classify solution.npz X.npy").split() == ["prediction", *map(str, y)]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit wine.csv --label kind --out ./wine.csv", "would overwrite"),
+        ("fit wine.csv --label knid --out x.npz", "Did you mean 'kind'"),
+        ("fit wine.csv --label proline --ignore kind --out x.npz", "label of their own"),
+        ("fit wine.csv --label kind --out no/x.npz", "no folder"),
+        ("classify net.npz wine.csv --out net.npz", "would overwrite"),
+        ("classify net.npz short.csv", "no column 'ash'"),
+        ("classify net.npz wine.csv --ignore ash", "cannot be left out"),
+        ("classify net.npz wide.npy", "14 columns, and the network reads 13"),
+        ("classify wine.csv net.npz", "not an .npy or .npz"),
+    ],
+)
+def test_bad_input_gets_one_message(wine, run, capsys, line, message):
+    run("fit wine.csv --label kind --out net.npz")
+    wine.drop(columns="ash").to_csv("short.csv", index=False)
+    np.save("wide.npy", np.ones((2, 14)))
+    with pytest.raises(SystemExit) as stop:
+        run(line)
+    printed = capsys.readouterr()
+    assert stop.value.code == 1 and message in printed.err and not printed.out
+    assert pd.read_csv("wine.csv").shape == wine.shape
+
+
+def test_classify_loads_neither_the_compiler_nor_scikit_learn(wine, run):
+    run("fit wine.csv --label kind --out net.npz")
+    script = (
+        "import sys; from capacitas.cli.main import main; main('classify net.npz wine.csv'.split());"
+        "sys.exit(' '.join({'numba', 'sklearn', 'scipy'} & set(sys.modules)) or 0)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert done.returncode == 0, done.stderr
