@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from capacitas.attractor.dynamics import DYNAMICS, Dynamics
-from capacitas.attractor.neurons import NEURONS, Neuron
-from capacitas.attractor.synapses import SYNAPSES, Synapse
+from capacitas.attractor.neurons import NEURONS, Neuron, Sign
+from capacitas.attractor.synapses import SYNAPSES, Linear, Synapse
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import Model, Task
 from capacitas.core.patterns import Patterns
 from capacitas.core.registry import Choice
-from capacitas.core.spec import NonNegative
+from capacitas.core.spec import NonNegative, as_text
 from capacitas.core.theory import Theory
+
+if TYPE_CHECKING:
+    from capacitas.attractor.network import Network
+    from capacitas.numerics.bits import Bits
 
 
 class AttractorModel(Model):
@@ -42,6 +46,28 @@ class AttractorModel(Model):
                 "A memory stores ±1 patterns and has no labels. Use kind='binary' and leave label_bias at 0."
             )
         return patterns
+
+    @property
+    def label(self) -> str:
+        """What sets this model apart, in a few words."""
+        raise NotImplementedError
+
+    @property
+    def update_rule(self) -> Dynamics:
+        """The dynamics that recall runs."""
+        return DYNAMICS.resolve("async")
+
+    def network(self, patterns: Bits, seed: int) -> Network:
+        """The network that stores `patterns`."""
+        raise NotImplementedError
+
+    def memory(self, size: int, count: int) -> float:
+        """Roughly the bytes that storing `count` patterns and recalling a few of them take."""
+        raise NotImplementedError
+
+    def typical_count(self, size: int, flips: int) -> float:
+        """A rough capacity in patterns, from cues with this many wrong bits, at which a search starts."""
+        raise NotImplementedError
 
 
 class Hopfield(AttractorModel):
@@ -81,9 +107,73 @@ class Hopfield(AttractorModel):
     noise: NonNegative = 0.0
     dynamics: Choice[Dynamics | None] = Choice(DYNAMICS, None)
 
+    def check(self) -> None:
+        neuron = self.neuron
+        if self.temperature and not neuron.thermal:
+            raise CapacitasError(
+                f"The {neuron.name} neuron has no temperature. Leave it at 0, or use the sign or tanh neuron."
+            )
+        if not isinstance(self.synapse, Linear):
+            if self.rule not in ("hebb", "covariance"):
+                raise CapacitasError(
+                    f"A synapse acts on Hebbian sums, which the {self.rule} rule does not form. "
+                    "Use the hebb or covariance rule, or the linear synapse."
+                )
+            if not neuron.thermal and not self.synapse.gain > 1e-9:
+                raise CapacitasError(
+                    f"The {neuron.name} neuron measures its field in units of the synapse's gain E[x f(x)], "
+                    "which is not positive here. Use a synapse that rises with x."
+                )
+        if not self.symmetric and self.connectivity == 1:
+            raise CapacitasError("symmetric=False describes dilution. Give a connectivity below 1 as well.")
+        if self.dynamics is not None and (obstacle := self.dynamics.obstacle(self)):
+            fitting = [name for name in DYNAMICS if DYNAMICS.resolve(name).obstacle(self) is None]
+            raise CapacitasError(
+                f"The {self.dynamics.name} dynamics do not fit this model: {obstacle}. "
+                f"With their default options these do: {', '.join(fitting)}."
+            )
+
     @property
     def default_size(self) -> int:
         return 1000
+
+    @property
+    def label(self) -> str:
+        words = []
+        for key, value in self.changed().items():
+            if key in ("rule", "synapse", "neuron", "dynamics"):
+                name, _, options = str(value).partition(":")
+                words.append(f"{name} {key} ({options})" if options else f"{name} {key}")
+            else:
+                words.append("asymmetric" if key == "symmetric" else f"{key} {as_text(value)}")
+        return ", ".join(words) or "Hebb rule, sign neuron"
+
+    @property
+    def update_rule(self) -> Dynamics:
+        if self.dynamics is not None:
+            return self.dynamics
+        analog = "mean-field" if self.neuron.thermal else "continuous"
+        return DYNAMICS.resolve("async" if isinstance(self.neuron, Sign) else analog)
+
+    def network(self, patterns: Bits, seed: int) -> Network:
+        from capacitas.attractor.wiring import connect
+
+        return connect(self, patterns, seed)
+
+    def memory(self, size: int, count: int) -> float:
+        from capacitas.attractor.rules import RULES
+
+        rule = RULES[self.rule]
+        altered = self.connectivity < 1 or self.noise > 0 or not isinstance(self.synapse, Linear)
+        return size * (rule.bytes_per_bit * count + max(rule.bytes_per_weight, 8 * altered) * size)
+
+    def typical_count(self, size: int, flips: int) -> float:
+        from capacitas.attractor.rules import RULES
+
+        load = RULES[self.rule].typical_load
+        if not self.neuron.thermal:
+            load = max(load, 0.37)
+        return load * size * math.sqrt(self.connectivity) * max(0.05, 1 - self.temperature - self.noise / 2)
 
 
 class DenseMemory(AttractorModel):
@@ -98,6 +188,7 @@ class DenseMemory(AttractorModel):
     name: ClassVar[str] = "dense-memory"
 
     order: Annotated[int, Field(ge=2, le=32)] | Literal["exponential"] = 3
+    temperature: ClassVar[float] = 0.0
 
     @property
     def default_size(self) -> int:
@@ -118,3 +209,30 @@ class DenseMemory(AttractorModel):
         if self.order == "exponential":
             return math.exp(alpha * size) if alpha * size < 700 else math.inf
         return alpha * math.pow(size, self.order - 1)
+
+    @property
+    def label(self) -> str:
+        return (
+            "exponential dense memory" if self.order == "exponential" else f"dense memory, order {self.order}"
+        )
+
+    def network(self, patterns: Bits, seed: int) -> Network:
+        from capacitas.attractor.dense import DenseNetwork
+
+        return DenseNetwork(patterns, self.order)
+
+    def memory(self, size: int, count: int) -> float:
+        return count * (1.5 * size + 200)
+
+    def typical_count(self, size: int, flips: int) -> float:
+        # No memory recalls a pattern once another is as near to the cue, to within a bit.
+        near = min(0.5, (flips + 1) / size)
+        log_count = size * (math.log(2) + near * math.log(near) + (1 - near) * math.log1p(-near))
+        if self.order != "exponential":
+            signal = size * max(0.1, 1 - 2 * flips / size) ** 2
+            crosstalk = math.prod(range(1, 2 * self.order - 2, 2))
+            log_count = min(log_count, (self.order - 1) * math.log(signal) - math.log(4 * crosstalk))
+        return math.exp(min(log_count, 700))
+
+
+MemoryModel = Hopfield | DenseMemory

@@ -33,6 +33,10 @@ class Neuron(Spec):
     def transfer(self, u: Any, xp: Any) -> Any:
         raise NotImplementedError
 
+    def frozen(self, u: Any, xp: Any) -> Any:
+        """The output at zero temperature."""
+        return self.transfer(u, xp)
+
 
 class Sign(Neuron):
     """The two-state neuron of Eq. 6, stochastic above zero temperature. A zero field gives +1."""
@@ -52,6 +56,9 @@ class Tanh(Neuron):
 
     def transfer(self, u: Any, xp: Any) -> Any:
         return xp.tanh(u)
+
+    def frozen(self, u: Any, xp: Any) -> Any:
+        return xp.sign(u)
 
 
 class Dendritic(Neuron):

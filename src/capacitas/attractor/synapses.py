@@ -19,6 +19,13 @@ class Synapse(Spec):
     def __call__(self, x: ArrayLike) -> Floats:
         raise NotImplementedError
 
+    @property
+    def gain(self) -> float:
+        """E[x f(x)] for a standard normal x, to four digits: the mean field of a stored pattern."""
+        x = np.linspace(-8, 8, 32_000)
+        with np.errstate(all="ignore"):
+            return float(np.average(x * self(x), weights=np.exp(-x * x / 2)))
+
 
 class Linear(Synapse):
     """f(x) = x."""

@@ -1,11 +1,69 @@
 """How a memory moves from a cue. A new kind is a `Dynamics` in its own file, and an entry below."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from capacitas.core.arrays import Array
 from capacitas.core.registry import Registry
 from capacitas.core.spec import Spec
+
+if TYPE_CHECKING:
+    from capacitas.attractor.models import Hopfield, MemoryModel
+    from capacitas.attractor.network import Network
+
+MOVING, FIXED_POINT, CYCLE = range(3)
+STATUSES = np.array(["out of steps", "fixed point", "cycle"])
+
+
+@dataclass(frozen=True)
+class Cues:
+    """A batch to start from, which the dynamics may overwrite.
+
+    `values` is int8 with ±1 for a known neuron and 0 for an unknown one, or with `analog` the caller's own
+    real values in any array library. `held` marks the neurons that must keep their sign.
+    """
+
+    values: Any
+    held: Array | None = None
+    analog: bool = False
+
+
+class Motion:
+    """A batch under way. `values` has one row for each cue that still moves."""
+
+    values: Any
+    limit: int
+
+    def advance(self, step: int) -> Array | None:
+        """Take step 1, 2, ... `limit`. Returns each cue's status, or None if this step tests none."""
+        raise NotImplementedError
+
+    def keep(self, rows: Array) -> None:
+        """Drop every cue but these."""
+        raise NotImplementedError
 
 
 class Dynamics(Spec):
     """An update rule with its options."""
+
+    analog: ClassVar[bool] = False
+    """Whether neurons take real values, whose signs are the result."""
+
+    averaged: ClassVar[bool] = False
+    """Whether those values are averages of ±1 states, so that overlap and energy apply to them directly."""
+
+    def obstacle(self, model: Hopfield) -> str | None:
+        """Why these dynamics do not fit `model`, as a clause, or None."""
+        return None
+
+    def prepare(self, model: MemoryModel, network: Network, seed: int) -> Callable[[Cues], Motion]:
+        """What sets one batch after another in motion."""
+        raise NotImplementedError
 
 
 DYNAMICS: Registry[Dynamics] = Registry(

@@ -1,0 +1,59 @@
+"""The deterministic mean field of Garliauskas (2005)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from capacitas.attractor.dynamics.analog import Analog, Circuit
+from capacitas.attractor.neurons import CustomNeuron
+from capacitas.core.spec import Count, NonNegative
+
+if TYPE_CHECKING:
+    from capacitas.attractor.models import Hopfield
+
+
+class MeanField(Analog):
+    """Eq. 16–18 by damped parallel iteration: V ← damping·V + (1 − damping) tanh(WV/T).
+
+    A caller's neuron F takes the place of tanh(·/T).
+
+    Parameters
+    ----------
+    steps
+        The most iterations.
+    damping
+        The share of the old state that is kept. Without it the iteration can oscillate.
+    tolerance
+        A cue has settled when Eq. 18 holds this closely for every neuron.
+    """
+
+    name: ClassVar[str] = "mean-field"
+    averaged: ClassVar[bool] = True
+
+    steps: Count = 1000
+    damping: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    tolerance: NonNegative = 1e-5
+
+    def obstacle(self, model: Hopfield) -> str | None:
+        if model.neuron.thermal or isinstance(model.neuron, CustomNeuron):
+            return None
+        return f"the {model.neuron.name} neuron is not monotonic, and recalls only in continuous time"
+
+    def schedule(self, model: Hopfield) -> tuple[float, int]:
+        return 1 - self.damping, self.steps
+
+    def stepper(self, circuit: Circuit, rate: float) -> Callable[[Any], Any]:
+        fields = circuit.fields(1 / circuit.field_unit)
+
+        def step(means: Any) -> Any:
+            new = circuit.output(fields(means))
+            if self.damping:
+                new -= means
+                new *= rate
+                new += means
+            return new
+
+        return step

@@ -1,0 +1,55 @@
+"""All neurons at once."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+import numpy as np
+
+from capacitas.attractor.dynamics import CYCLE, FIXED_POINT, MOVING, Motion
+from capacitas.attractor.dynamics.two_state import Bath, TwoState, signs_of
+from capacitas.core.arrays import Array
+
+
+class Sync(TwoState):
+    """Updates every neuron from the same previous state: the Little model. It can end in a cycle.
+
+    Parameters
+    ----------
+    steps
+        The most updates. By default 1000 at zero temperature, and 100 above it or with annealing.
+    anneal_from
+        A temperature to cool from, down to the model's own, over the first half of the steps.
+    """
+
+    name: ClassVar[str] = "sync"
+
+    def motion(self, bath: Bath, seed: int) -> Motion:
+        return _Stepping(bath)
+
+
+class _Stepping(Motion):
+    """Sees a 2-cycle at once, and a longer one by Brent's method: a landmark set at each power of two."""
+
+    def __init__(self, bath: Bath) -> None:
+        self.bath, self.limit = bath, bath.limit
+        self.values = self.previous = self.landmark = bath.start
+
+    def advance(self, step: int) -> Array | None:
+        new = signs_of(self.bath.network.drives(self.values) >= self.bath.bars(step, len(self.values)))
+        if not self.bath.cold(step):
+            self.values = self.previous = self.landmark = new
+            return None
+        fixed, *returned = ((new == old).all(axis=1) for old in (self.values, self.previous, self.landmark))
+        self.previous, self.values = self.values, new
+        if step.bit_count() == 1:
+            self.landmark = new
+        return np.where(fixed, FIXED_POINT, np.where(returned[0] | returned[1], CYCLE, MOVING))
+
+    def keep(self, rows: Array) -> None:
+        self.bath.keep(rows)
+        self.values, self.previous, self.landmark = (
+            self.values[rows],
+            self.previous[rows],
+            self.landmark[rows],
+        )

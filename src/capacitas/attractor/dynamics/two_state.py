@@ -1,0 +1,86 @@
+"""What asynchronous and synchronous updates of ±1 neurons share: temperature, annealing and held neurons."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from capacitas.attractor.dynamics import Cues, Dynamics, Motion
+from capacitas.attractor.neurons import Sign
+from capacitas.core.arrays import Array, Floats, Signs
+from capacitas.core.spec import Count, Positive
+
+if TYPE_CHECKING:
+    from capacitas.attractor.models import Hopfield, MemoryModel
+    from capacitas.attractor.network import Network
+
+
+class TwoState(Dynamics):
+    """Eq. 6 at zero temperature. Above it a neuron takes +1 with probability 1/(1 + exp(−2·field/T))."""
+
+    steps: Count | None = None
+    anneal_from: Positive | None = None
+
+    def obstacle(self, model: Hopfield) -> str | None:
+        if not isinstance(model.neuron, Sign):
+            return f"they update ±1 states, and the {model.neuron.name} neuron is analog"
+        if self.anneal_from is not None and self.anneal_from <= model.temperature:
+            return f"anneal_from={self.anneal_from:g} is not above the temperature {model.temperature:g}"
+        return None
+
+    def limit(self, temperature: float) -> int:
+        return self.steps or (100 if temperature or self.anneal_from else 1000)
+
+    def temperature_at(self, step: int, final: float) -> float:
+        """Falls linearly from `anneal_from` over the first half of the steps."""
+        if self.anneal_from is None:
+            return final
+        return final + (self.anneal_from - final) * max(0, 1 - 2 * (step - 1) / self.limit(final))
+
+    def prepare(self, model: MemoryModel, network: Network, seed: int) -> Callable[[Cues], Motion]:
+        noise = np.random.default_rng([seed, 2])
+        return lambda cues: self.motion(Bath(self, model.temperature, network, noise, cues), seed)
+
+    def motion(self, bath: Bath, seed: int) -> Motion:
+        raise NotImplementedError
+
+
+def signs_of(up: Array) -> Signs:
+    return np.asarray(2 * up.view(np.int8) - 1)
+
+
+class Bath:
+    """The start of a batch, and at each step the drive that each neuron must reach to take +1."""
+
+    def __init__(
+        self, dynamics: TwoState, temperature: float, network: Network, noise: np.random.Generator, cues: Cues
+    ) -> None:
+        self.dynamics, self.temperature, self.network, self.noise = dynamics, temperature, network, noise
+        self.limit = dynamics.limit(temperature)
+        self.cold_bars, self.start = network.bars(), cues.values
+        if not self.start.all():
+            guess = signs_of(network.drives(self.start) >= self.cold_bars)
+            self.start = np.where(self.start, self.start, guess)
+        if cues.held is not None:
+            self.cold_bars = np.where(cues.held, -np.inf * self.start, self.cold_bars)
+
+    def cold(self, step: int) -> bool:
+        return self.dynamics.temperature_at(step, self.temperature) == 0
+
+    def bars(self, step: int, cues: int) -> Floats:
+        """Logistic noise on the threshold gives exactly the heat-bath probability."""
+        if self.cold(step):
+            return self.cold_bars
+        # The shift keeps a draw of exactly 0 off the pole.
+        bars = self.noise.random((cues, self.network.size)) + 2.0**-60
+        bars /= 1 - bars
+        np.log(bars, out=bars)
+        bars *= self.dynamics.temperature_at(step, self.temperature) / (2 * self.network.unit)
+        bars += self.cold_bars
+        return bars
+
+    def keep(self, rows: Array) -> None:
+        if len(self.cold_bars) > 1:
+            self.cold_bars = self.cold_bars[rows]

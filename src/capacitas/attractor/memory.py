@@ -1,0 +1,350 @@
+"""Storing patterns, and recalling them from cues."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any, Literal, Self
+
+import numpy as np
+from array_api_compat import array_namespace
+from numpy.typing import ArrayLike
+
+from capacitas.attractor.couplings import Couplings
+from capacitas.attractor.dynamics import STATUSES, Cues, Dynamics
+from capacitas.attractor.dynamics.analog import to_host
+from capacitas.attractor.dynamics.two_state import signs_of
+from capacitas.attractor.gibbs import Gibbs
+from capacitas.attractor.inputs import analog_rows, as_rows, known_mask, packed
+from capacitas.attractor.models import DenseMemory, Hopfield, MemoryModel
+from capacitas.attractor.recall import Recall, Recorder, follow, only_cue
+from capacitas.core.arrays import Array, Floats, numeric
+from capacitas.core.errors import CapacitasError
+from capacitas.core.limits import require_memory
+from capacitas.core.seeds import settle_seed
+from capacitas.core.spec import Count, NonNegative, checked
+from capacitas.numerics.bits import Bits, slabs
+
+_BATCH = 2**21  # entries
+
+
+class Memory:
+    """A network with its stored patterns: see `store`.
+
+    It is a function of the model, the patterns in their order, and the seed. Methods that take states
+    take one state or a batch, in any two-valued coding.
+    """
+
+    def __init__(
+        self,
+        model: MemoryModel,
+        patterns: ArrayLike,
+        *,
+        seed: int | None = None,
+        names: Iterable[str] | None = None,
+        shape: Sequence[int] | None = None,
+    ) -> None:
+        if not isinstance(model, Hopfield | DenseMemory):
+            raise CapacitasError(
+                f"A memory needs a model such as Hopfield() or DenseMemory(), not {model!r}."
+            )
+        self.model, self.seed = model, settle_seed(seed)
+        bits, self.coding = packed(as_rows(numeric(patterns, "patterns"), "patterns", None), "patterns")
+        self.size = bits.size
+        if self.size < 2:
+            raise CapacitasError("A memory needs at least 2 neurons. Give one pattern a row.")
+        self.shape: tuple[int, ...] | None = checked("shape", shape, tuple[Count, ...] | None)
+        if self.shape is not None and math.prod(self.shape) != self.size:
+            raise CapacitasError(f"shape={self.shape} does not fit patterns of {self.size} entries.")
+        self.names = _names(names, len(bits))
+        self._learn(bits)
+
+    def _learn(self, bits: Bits) -> None:
+        needed = self.model.memory(self.size, len(bits))
+        require_memory(needed, f"Storing {len(bits):,} patterns of {self.size:,} neurons")
+        self._network, self._bits = self.model.network(bits, self.seed), bits
+
+    def add(self, patterns: ArrayLike, *, names: Iterable[str] | None = None) -> Self:
+        """Store more patterns, in place, just as if all had been stored together. Returns this memory."""
+        bits, _ = packed(as_rows(numeric(patterns, "patterns"), "patterns", self.size), "patterns")
+        more = _names(names, len(bits))
+        if (more is None) != (self.names is None):
+            raise CapacitasError("Either every pattern of a memory has a name, or none has.")
+        self._learn(Bits.stack([self._bits, bits]))
+        if self.names is not None and more is not None:
+            self.names += more
+        return self
+
+    def __len__(self) -> int:
+        return len(self._bits)
+
+    def __repr__(self) -> str:
+        return f"Memory({self.model}, {len(self)} patterns of {self.size} neurons)"
+
+    @property
+    def patterns(self) -> Array:
+        """A copy of the stored patterns, in the coding they came in."""
+        return self.coding.decode(self._bits.signs())
+
+    @property
+    def weights(self) -> Floats:
+        """A new N × N array of the couplings: entry [i, j] acts on neuron i."""
+        couplings = self._couplings("matrix of weights")
+        weights = couplings.matrix(np.float64).T
+        weights /= 1 / couplings.unit
+        return weights
+
+    @property
+    def thresholds(self) -> Floats:
+        """The field at which each neuron switches: the model's threshold, plus the covariance rule's."""
+        return self._network.thresholds.copy()
+
+    def _couplings(self, wanted: str) -> Couplings:
+        if not isinstance(self._network, Couplings):
+            raise CapacitasError(f"A dense memory has no pairwise couplings, and so no {wanted}.")
+        return self._network
+
+    def recall(
+        self,
+        cues: ArrayLike | None = None,
+        *,
+        seed: int | None = None,
+        known: ArrayLike | None = None,
+        clamp: bool = True,
+        record: bool | Literal["states"] = False,
+        start: Any = None,
+        dynamics: Dynamics | str | None = None,
+        temperature: float | None = None,
+    ) -> Recall:
+        """Run the dynamics from each cue.
+
+        Parameters
+        ----------
+        cues
+            One two-valued state, or one a row.
+        seed
+            Sets the order of updates and the thermal noise.
+        known
+            True where a cue can be trusted: one row, or one a cue. Other entries are ignored, even NaN.
+        clamp
+            Whether known neurons keep their value. False also corrects errors among them.
+        record
+            True records overlaps and energies at every step, and "states" also the states.
+        start
+            In place of `cues`, real start values for analog dynamics, from any Array API library.
+        dynamics, temperature
+            Replace the model's, for this call.
+        """
+        model, seed = self._variant(dynamics=dynamics, temperature=temperature), settle_seed(seed)
+        record = checked("record", record, bool | Literal["states"])
+        if (cues is None) == (start is None):
+            raise CapacitasError("Give either two-valued cues, or real values as start=..., and not both.")
+        if not checked("clamp", clamp, bool) and known is None:
+            raise CapacitasError("clamp=False releases the neurons that known=... marks. Give known too.")
+        rule = model.update_rule
+        if cues is not None:
+            count, batch, single = self._cue_batches(cues, known, clamp)
+        else:
+            count, batch, single = self._start_batches(start, known, rule)
+        begin = rule.prepare(model, self._network, seed)
+        recorder = Recorder(lambda values: self._observe(values, rule, record)) if record else None
+        # Analog steps are fastest on batches that stay in the cache.
+        budget = max(2**17, 256 * self.size) if rule.analog else _BATCH
+        whole = record or not (start is None or isinstance(start, np.ndarray))
+        states, analog = np.empty((count, self.size), self.coding.dtype), []
+        status, steps = np.empty(count, int), np.empty(count, int)
+        for rows in [slice(0, count)] if whole else slabs(count, self._width, budget):
+            values, status[rows], steps[rows] = follow(begin(batch(rows)), recorder)
+            states[rows] = self.coding.decode(signs_of(to_host(values >= 0)))
+            if rule.analog:
+                analog.append(values)
+        finals = array_namespace(analog[0]).concat(analog) if analog else None
+        result = Recall(
+            states, STATUSES[status], steps, seed, finals, **recorder.arrays() if recorder else {}
+        )
+        return only_cue(result) if single else result
+
+    @property
+    def _width(self) -> int:
+        """The most numbers that working on one state takes."""
+        return max(self.size, len(self))
+
+    def _variant(self, **changes: Any) -> MemoryModel:
+        changes = {key: value for key, value in changes.items() if value is not None}
+        if changes and isinstance(self.model, DenseMemory):
+            raise CapacitasError("A dense memory has only asynchronous dynamics at zero temperature.")
+        return replace(self.model, **changes) if changes else self.model
+
+    def _cue_batches(
+        self, cues: ArrayLike, known: ArrayLike | None, clamp: bool
+    ) -> tuple[int, Callable[[slice], Cues], bool]:
+        array = numeric(cues, "cues")
+        rows = as_rows(array, "cues", self.size)
+        mask = None if known is None else known_mask(known, rows.shape)
+        bits, _ = packed(rows if mask is None else np.where(mask, rows, rows.dtype.type(1)), "cues")
+
+        def batch(run: slice) -> Cues:
+            if mask is None:
+                return Cues(bits[run].signs())
+            return Cues(np.multiply(bits[run].signs(), mask[run], order="C"), mask[run] if clamp else None)
+
+        return len(bits), batch, array.ndim == 1
+
+    def _start_batches(
+        self, start: Any, known: ArrayLike | None, rule: Dynamics
+    ) -> tuple[int, Callable[[slice], Cues], bool]:
+        if not rule.analog:
+            raise CapacitasError(
+                f"start=... needs mean-field or continuous dynamics, not {rule.name}. Give two-valued cues."
+            )
+        if known is not None:
+            raise CapacitasError("known=... applies to cues. In start=..., give 0 for an unknown neuron.")
+        rows, single = analog_rows(start, "start", self.size)
+        return rows.shape[0], lambda run: Cues(rows[run, :], analog=True), single
+
+    def _observe(self, values: Array, rule: Dynamics, record: bool | str) -> dict[str, Array]:
+        signs = signs_of(values >= 0)
+        observed = values if rule.averaged else signs
+        frame = {"overlaps": self._overlaps(observed), "energies": self._network.energy(observed)}
+        if record == "states":
+            frame["trajectory"] = self.coding.decode(signs)
+            if rule.analog:
+                frame["analog_trajectory"] = values.copy()
+        return frame
+
+    def stable(self) -> Array:
+        """For each stored pattern, whether the network stays in it.
+
+        With two-state dynamics that means a fixed point of Eq. 6, without thermal noise. With analog
+        dynamics it means that a run from the pattern ends with every sign right.
+        """
+        stable = np.empty(len(self), bool)
+        for rows in slabs(len(self), self._width, _BATCH):
+            signs = self._bits[rows].signs()
+            if self.model.update_rule.analog:
+                result = self.recall(signs, seed=0)
+                stable[rows] = ((result.analog >= 0) == (signs > 0)).all(axis=1) & ~result.faded
+            else:
+                stable[rows] = ((self._network.drives(signs) >= self._network.bars()) == (signs > 0)).all(
+                    axis=1
+                )
+        return stable
+
+    def _each(self, function: Callable[[Array], Floats], states: ArrayLike, analog: bool) -> Any:
+        """`function` of one state or of a batch, a slab at a time."""
+        if analog:
+            rows, single = analog_rows(states, "states", self.size)
+            parts = (to_host(rows[run, :]) for run in slabs(rows.shape[0], self._width, _BATCH))
+        else:
+            array = numeric(states, "states")
+            bits, single = packed(as_rows(array, "states", self.size), "states")[0], array.ndim == 1
+            parts = (bits[run].signs() for run in slabs(len(bits), self._width, _BATCH))
+        values = np.concatenate([function(part) for part in parts])
+        return values[0] if single else values
+
+    def _overlaps(self, states: Array) -> Floats:
+        if states.dtype == np.int8:
+            return Bits.pack(states).products(self._bits) / self.size
+        return self._bits.project(states.astype(np.float64)) / self.size
+
+    def overlaps(self, states: ArrayLike, *, analog: bool = False) -> Any:
+        """m = ξ·S/N for each state and stored pattern (Eq. 23–24). With `analog`, states are real."""
+        return self._each(self._overlaps, states, analog)
+
+    def error(self, states: ArrayLike, pattern: ArrayLike | None = None, *, analog: bool = False) -> Any:
+        """Eq. 25, 100(1 − m) in percent, which is twice the share of wrong bits.
+
+        `pattern` is the index of the cued pattern, for all states or for each. By default it is the nearest.
+        """
+        overlaps = self.overlaps(states, analog=analog)
+        if pattern is None:
+            return 100 * (1 - overlaps.max(axis=-1))
+        index = numeric(pattern, "pattern")
+        fits = index.dtype.kind in "iu" and index.shape in ((), overlaps.shape[:-1])
+        if not (fits and index.min() >= 0 and index.max() < len(self)):
+            raise CapacitasError(
+                f"pattern must be one index from 0 to {len(self) - 1}, or one for each state."
+            )
+        index = np.broadcast_to(index, overlaps.shape[:-1])
+        return 100 * (1 - np.take_along_axis(overlaps, index[..., None], axis=-1)[..., 0])
+
+    def energy(self, states: ArrayLike, *, analog: bool = False) -> Any:
+        """Eq. 5 with the thresholds, −½ Σ W_ij S_i S_j + Σ h_i S_i. With `analog`, states are real.
+
+        For a dense memory it is −Σ (ξ·S)^order, or −ln Σ exp(ξ·S).
+        """
+        network = self._couplings("energy for analog states") if analog else self._network
+        return self._each(network.energy, states, analog)
+
+    def effective_energy(
+        self, means: ArrayLike, fields: ArrayLike | None = None, *, temperature: float | None = None
+    ) -> Any:
+        """Eq. 14, E(V)/T + Σ (U_i V_i − ln cosh U_i), for `means` V and `fields` U.
+
+        By default U = artanh V (Eq. 16), and then ln Z ≥ N ln 2 − E_eff for every V.
+        """
+        energy = self.energy(means, analog=True) / self._temperature(temperature)
+        v = to_host(analog_rows(means, "means", self.size)[0]).astype(np.float64)
+        if fields is not None:
+            u = to_host(analog_rows(fields, "fields", self.size)[0])
+            if u.shape != v.shape:
+                raise CapacitasError(f"fields must have one row for each of the {len(v)} rows of means.")
+            terms = u * v - np.logaddexp(u, -u) + math.log(2)
+        elif np.abs(v).max() <= 1 + 1e-6:
+            terms = sum(w * np.log(np.where(w > 0, w, 1)) for w in (1 + v, 1 - v)) / 2
+        else:
+            raise CapacitasError("means must lie between −1 and 1, as averages of ±1 states do.")
+        return energy + terms.sum(axis=1).reshape(np.shape(energy))
+
+    def gibbs(self, *, temperature: float | None = None) -> Gibbs:
+        """The exact distribution of Eq. 7 over all 2^N states, by default at the model's temperature."""
+        return Gibbs(self._couplings("enumeration"), self._temperature(temperature))
+
+    def _temperature(self, temperature: float | None) -> float:
+        chosen = self.model.temperature if temperature is None else temperature
+        if not checked("temperature", chosen, NonNegative):
+            raise CapacitasError("This needs a temperature above zero. Give one here or in the model.")
+        return float(chosen)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write this memory to an ``.npz`` file that `load` reads."""
+        from capacitas.files.saved import save
+
+        save(self, path)
+
+
+def _names(names: Iterable[str] | None, count: int) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if len(listed) != count:
+        raise CapacitasError(f"There are {len(listed)} names for {count} patterns. Give one for each.")
+    return tuple(map(str, listed))
+
+
+def store(
+    model: MemoryModel,
+    patterns: ArrayLike,
+    *,
+    seed: int | None = None,
+    names: Iterable[str] | None = None,
+    shape: Sequence[int] | None = None,
+) -> Memory:
+    """A memory that holds `patterns`.
+
+    Parameters
+    ----------
+    model
+        A `Hopfield` or `DenseMemory` model. For correlated patterns use ``rule="pseudo-inverse"``.
+    patterns
+        One pattern a row, as ±1, 0/1 or booleans. Recalled states come back in the same coding.
+    seed
+        Sets the dilution and the static noise.
+    names
+        One name for each pattern.
+    shape
+        The shape of one pattern as a picture.
+    """
+    return Memory(model, patterns, seed=seed, names=names, shape=shape)

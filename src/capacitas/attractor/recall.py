@@ -1,0 +1,122 @@
+"""Following a batch of cues until each has settled, and the result of doing so."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace
+
+from capacitas.attractor.dynamics import MOVING, Motion
+from capacitas.attractor.dynamics.analog import take, to_host
+from capacitas.core.arrays import Array
+from capacitas.core.limits import require_memory
+
+_FADED = 5e-3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recall:
+    """Where each cue ended. Arrays have one row a cue; for a single 1-D cue that axis is left out.
+
+    Attributes
+    ----------
+    states
+        The final states, in the coding of the stored patterns.
+    status
+        "fixed point", "cycle" or "out of steps". A run above zero temperature always runs out of steps.
+    steps
+        The steps taken, including those that showed that the cue had settled.
+    analog
+        The final V of the mean field, or u of continuous time, in the array library of the start states.
+    overlaps, energies
+        If recorded: shapes (cues, times, patterns) and (cues, times). Time 0 is the start, and a cue that
+        has settled repeats its last entry.
+    trajectory, analog_trajectory
+        With ``record="states"``: `states` and `analog` over time, with shape (cues, times, neurons).
+    """
+
+    states: Array
+    status: Any
+    steps: Any
+    seed: int
+    analog: Any = None
+    overlaps: Array | None = None
+    energies: Array | None = None
+    trajectory: Array | None = None
+    analog_trajectory: Array | None = None
+
+    @property
+    def converged(self) -> Any:
+        """Whether each cue reached a fixed point."""
+        return self.status == "fixed point"
+
+    @property
+    def faded(self) -> Any:
+        """Whether each analog state has decayed to zero, so that its signs mean nothing."""
+        if self.analog is None:
+            return np.zeros_like(self.steps, bool)[()]
+        return np.abs(to_host(self.analog)).max(axis=-1) < _FADED
+
+    def __repr__(self) -> str:
+        statuses, counts = np.unique(self.status, return_counts=True)
+        tally = ", ".join(f"{status}: {count}" for status, count in zip(statuses, counts, strict=True))
+        return f"Recall({tally}; at most {np.max(self.steps)} steps)"
+
+
+def only_cue(result: Recall) -> Recall:
+    """The result of a batch of one, without its first axis."""
+    arrays = {field.name: getattr(result, field.name) for field in fields(result) if field.name != "seed"}
+    firsts = {key: array[0, ...] for key, array in arrays.items() if array is not None}
+    return replace(result, **firsts | {"status": str(result.status[0]), "steps": int(result.steps[0])})
+
+
+class Recorder:
+    """Collects over time what `observe` makes of the values of a batch."""
+
+    def __init__(self, observe: Callable[[Array], dict[str, Array]]) -> None:
+        self.observe = observe
+        self.frames: list[dict[str, Array]] = []
+
+    def add(self, live: Array, values: Any) -> None:
+        frame = self.observe(to_host(values))
+        if self.frames:
+            seen, frame = frame, {key: last.copy() for key, last in self.frames[-1].items()}
+            for key in frame:
+                frame[key][live] = seen[key]
+        self.frames.append(frame)
+        needed = 2 * len(self.frames) * sum(array.nbytes for array in frame.values())
+        require_memory(needed, f"Recording {len(self.frames):,} steps", "Record fewer cues or steps.")
+
+    def arrays(self) -> dict[str, Array]:
+        return {key: np.stack([frame[key] for frame in self.frames], axis=1) for key in self.frames[0]}
+
+
+def follow(motion: Motion, recorder: Recorder | None) -> tuple[Any, Array, Array]:
+    """Each cue's final values, status code and steps. A cue that has settled costs no more work."""
+    count = motion.values.shape[0]
+    live, status, steps = np.arange(count), np.full(count, MOVING), np.full(count, motion.limit)
+    finished, finals = [], []
+    if recorder:
+        recorder.add(live, motion.values)
+    for step in range(1, motion.limit + 1):
+        outcome = motion.advance(step)
+        if recorder:
+            recorder.add(live, motion.values)
+        if outcome is None or not outcome.any():
+            continue
+        status[live] = outcome
+        settled, moving = np.flatnonzero(outcome), np.flatnonzero(outcome == MOVING)
+        steps[live[settled]] = step
+        if not len(moving):
+            break
+        finished.append(live[settled])
+        finals.append(take(motion.values, settled))
+        live = live[moving]
+        motion.keep(moving)
+    if not finished:
+        return motion.values, status, steps
+    values = array_namespace(motion.values).concat([*finals, motion.values])
+    return take(values, np.argsort(np.concatenate([*finished, live]))), status, steps

@@ -1,0 +1,103 @@
+"""Asynchronous sweeps over pairwise couplings: through the fields, or through the overlaps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from capacitas.attractor.network import Sweeper
+from capacitas.core.arrays import Array, Floats, Signs
+from capacitas.numerics.bits import slabs
+from capacitas.numerics.jit import kernel
+
+
+class FieldSweeper(Sweeper):
+    """Keeps every neuron's drive. A visit costs nothing, and a flip adds one row of the matrix."""
+
+    def __init__(self, states: Signs, drives: Array, outgoing: Array) -> None:
+        super().__init__(states, drives)
+        self.outgoing = outgoing
+
+    def sweep(self, order: Array, bars: Floats) -> Array:
+        changed = np.zeros(len(self.states), np.bool_)
+        for cues in slabs(len(changed), self.outgoing.size, 2**29):
+            own_bars = bars[cues] if len(bars) > 1 else bars
+            _sweep_fields(self.outgoing, order, own_bars, self.states[cues], self.sums[cues], changed[cues])
+        return changed
+
+
+class OverlapSweeper(Sweeper):
+    """Keeps the overlaps with the rows of a factor, so it needs no N × N matrix. A visit is a dot product.
+
+    `factors` gives the rows of both factors for some neurons. `diagonal` has the type to sum in.
+    """
+
+    def __init__(
+        self, states: Signs, overlaps: Array, factors: Callable[[Array], tuple[Array, Array]], diagonal: Array
+    ) -> None:
+        super().__init__(states, overlaps)
+        self.factors, self.diagonal = factors, diagonal
+
+    def sweep(self, order: Array, bars: Floats) -> Array:
+        changed = np.zeros(len(self.states), np.bool_)
+        # Every cue passes over one run of neurons while its rows are still in the cache.
+        for run in slabs(len(order), self.sums[0].nbytes, min(2**18, 2**29 / len(changed))):
+            neurons = order[run]
+            left, right = self.factors(neurons)
+            _sweep_overlaps(left, right, self.diagonal, neurons, bars, self.states, self.sums, changed)
+        return changed
+
+
+@kernel()
+def _sweep_fields(
+    outgoing: Array, order: Array, bars: Floats, states: Signs, drives: Array, changed: Array
+) -> None:
+    for cue in range(len(states)):
+        state, drive, bar = states[cue], drives[cue], bars[cue % len(bars)]
+        for i in order:
+            up = drive[i] >= bar[i]
+            if up != (state[i] > 0):
+                state[i] = -state[i]
+                changed[cue] = True
+                row = outgoing[i]
+                if up:
+                    for j in range(len(drive)):
+                        drive[j] += row[j] + row[j]
+                else:
+                    for j in range(len(drive)):
+                        drive[j] -= row[j] + row[j]
+
+
+@kernel(fastmath=True)
+def _dot(row: Array, overlaps: Array, like: Array) -> float:
+    # Without the casts Numba widens every product to 64 bits.
+    kind = like.dtype.type
+    total = kind(0)
+    for mu in range(len(row)):
+        total = kind(total + kind(row[mu]) * kind(overlaps[mu]))
+    return float(total)
+
+
+@kernel()
+def _sweep_overlaps(
+    left: Array,
+    right: Array,
+    diagonal: Array,
+    neurons: Array,
+    bars: Floats,
+    states: Signs,
+    overlaps: Array,
+    changed: Array,
+) -> None:
+    for cue in range(len(states)):
+        state, overlap, bar = states[cue], overlaps[cue], bars[cue % len(bars)]
+        for k in range(len(neurons)):
+            i = neurons[k]
+            up = _dot(left[k], overlap, diagonal) - diagonal[i] * state[i] >= bar[i]
+            if up != (state[i] > 0):
+                state[i] = -state[i]
+                changed[cue] = True
+                row, step = right[k], 2 * state[i]
+                for mu in range(len(overlap)):
+                    overlap[mu] += step * row[mu]
