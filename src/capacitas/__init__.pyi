@@ -52,3 +52,5 @@ from .feedforward.models import WideCommittee as WideCommittee
 from .feedforward.solution import Solution as Solution
 from .feedforward.theory.sequential import sequential_capacity as sequential_capacity
 from .files.saved import load as load
+from .plots.capacity import plot_capacity as plot_capacity
+from .plots.capacity import plot_success as plot_success

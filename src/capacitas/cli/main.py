@@ -48,7 +48,9 @@ def build_app() -> App:
     for position, (title, commands) in enumerate(_COMMANDS.items()):
         group = Group(title, sort_key=position)
         for order, (name, (module, summary)) in enumerate(commands.items()):
-            app.command(f"capacitas.cli.{module}:{name}", name=name, help=summary, group=group, sort_key=order)
+            app.command(
+                f"capacitas.cli.{module}:{name}", name=name, help=summary, group=group, sort_key=order
+            )
     app["--help"].group = app["--version"].group = Group("Help", sort_key=len(_COMMANDS))
     return app
 

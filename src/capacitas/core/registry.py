@@ -47,7 +47,7 @@ class Registry(Generic[S]):
             member = value
         elif isinstance(value, str):
             name, _, options = value.partition(":")
-            member = self[name.strip()].build(_parse_options(options))
+            member = self[name.strip()].build(parse_options(options))
         elif isinstance(value, Mapping):
             if "name" not in value:
                 raise CapacitasError(f"A {self.kind} table needs a 'name', one of: {', '.join(self)}.")
@@ -77,11 +77,12 @@ class Choice(Generic[Value]):
         vars(instance)[self.key] = None if unset else self.registry.resolve(value)
 
 
-def _parse_options(text: str) -> dict[str, Any]:
+def parse_options(text: str) -> dict[str, Any]:
     """``b=0.6,start=zero`` as a dictionary: a TOML inline table whose words need no quotes."""
     if not text:
         return {}
     quoted = re.sub(r"=\s*(?!true\b|false\b)([A-Za-z][\w-]*)", r'="\1"', text)
+    quoted = re.sub(r"([\w.-]+)\s*=", r'"\1"=', re.sub(r"(?<![\w.])\.(?=\d)", "0.", quoted))
     try:
         return dict(tomllib.loads(f"options = {{{quoted}}}")["options"])
     except tomllib.TOMLDecodeError:

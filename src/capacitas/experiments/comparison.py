@@ -33,31 +33,14 @@ class Comparison:
             return "Nothing to show."
         scale = results[0].scale
         per_weight = any(result.alpha_per_weight not in (None, result.alpha) for result in results)
-        rows = [
-            (p.label, _digits(p.alpha), _digits(p.alpha_per_weight), p.count, p.kind)
-            for p in self.predictions
-        ]
-        rows += [
-            (
-                f"measured, {m.label}",
-                m.estimate(),
-                m.alpha_per_weight and m.estimate(per_weight=True),
-                m.count,
-                f"N={m.size}, {m.trials:,} trials",
+        rows = []
+        for result in results:
+            name, load, weight_load, basis = _cells(result)
+            count = f"{result.count:,.1f}" if result.count and scale != "p/N" else ""
+            rows.append(
+                (name, load, weight_load if per_weight and result.alpha_per_weight else "", count, basis)
             )
-            for m in self.measurements
-        ]
-        shown = [
-            (
-                name,
-                load,
-                weight if per_weight else None,
-                (count and scale != "p/N" and f"{count:,.1f}") or None,
-                basis,
-            )
-            for name, load, weight, count, basis in rows
-        ]
-        grid = table(["", f"load {scale}", "per weight", "patterns", "basis"], shown)
+        grid = table(["", f"load {scale}", "per weight", "patterns", "basis"], rows)
         return "\n".join([grid, *self._notes()])
 
     def _notes(self) -> Iterator[str]:
@@ -72,5 +55,8 @@ class Comparison:
                 yield f"{m.label[0].upper()}{m.label[1:]}: {m.message}"
 
 
-def _digits(value: float | None) -> str | None:
-    return None if value is None else f"{value:#.4g}".rstrip(".")
+def _cells(result: Prediction | Measurement) -> tuple[str, str, str, str]:
+    if isinstance(result, Prediction):
+        return result.label, f"{result.alpha:#.4g}", f"{result.alpha_per_weight or 0:#.4g}", result.kind
+    basis = f"N={result.size}, {result.trials:,} trials"
+    return f"measured, {result.label}", result.estimate(), result.estimate(per_weight=True), basis

@@ -1,7 +1,7 @@
 """The 50% point of a falling success curve, with its interval.
 
 The success rate at p patterns is modelled as a logistic function of ln p. Its midpoint and width get a
-flat prior (the width on a log scale), and the posterior is summed on a grid. Unlike a maximum-likelihood
+flat prior, and the posterior is summed on a grid. Unlike a maximum-likelihood
 fit this stays defined when successes and failures do not overlap, as in every early round.
 """
 
@@ -73,7 +73,30 @@ def fit_crossing(tallies: Mapping[int, Tally]) -> Crossing:
     counts = sorted(tallies)
     x = np.log(counts)
     trials, totals, squares = np.array([tuple(vars(tallies[count]).values()) for count in counts]).T
-    crossing = _posterior(x, trials, totals, 1.0)
+    crossing = _fit(x, trials, totals, squares)
+    # A real curve is logistic only near its middle, and loads far from it would bias the midpoint. The
+    # window closes with the design of the search, slowly enough to keep most of the trials.
+    distance = (x - math.log(crossing.count)) / crossing.width
+    near = np.abs(distance) <= max(0.7, 2 * closeness(trials.sum(), crossing.dispersion))
+    above = int(np.clip(np.searchsorted(distance, 0), 1, len(x) - 1))
+    near[above - 1 : above + 1] = True
+    if near.all() or trials[near].sum() < max(trials.sum() / 2, 100 * crossing.dispersion):
+        return crossing
+    return _fit(x[near], trials[near], totals[near], squares[near], crossing.width)
+
+
+def closeness(trials: float, dispersion: float) -> float:
+    """How near the midpoint to work, from 1 down: then the bias falls faster than the noise."""
+    return float(min(1.0, (100 * dispersion / trials) ** (1 / 3)))
+
+
+def _fit(x: Floats, trials: Floats, totals: Floats, squares: Floats, width: float | None = None) -> Crossing:
+    span = x[-1] - x[0]
+    # A curve much steeper than one pattern cannot be told from a step. Loads near the middle say little
+    # of the width, so a fit to them alone keeps near the `width` of the whole curve.
+    widths = (width / 1.5, width * 1.5) if width else (0.05 * math.exp(-x[-1]), 2 * span)
+    windows = [(x[0] - span, x[-1] + span), (math.log(widths[0]), math.log(widths[1]))]
+    crossing = _posterior(x, trials, totals, 1.0, windows)
     if np.array_equal(totals, squares):
         return crossing
     # Cues of one network are not independent, so the scatter between networks sets the precision.
@@ -82,24 +105,24 @@ def fit_crossing(tallies: Mapping[int, Tally]) -> Crossing:
     rate = success_rate(x, math.log(crossing.count), crossing.width)
     scatter = (squares - 2 * rate * totals + trials * rate**2).sum()
     dispersion = (scatter + 0.25) / ((trials * rate * (1 - rate)).sum() + 0.25)
-    return _posterior(x, trials, totals, min(1.0, float(dispersion)))
+    return _posterior(x, trials, totals, min(1.0, float(dispersion)), windows)
 
 
-def _posterior(x: Floats, trials: Floats, totals: Floats, dispersion: float) -> Crossing:
-    span = x[-1] - x[0]
-    # A curve much steeper than one pattern cannot be told from a step.
-    windows = [(x[0] - span, x[-1] + span), (math.log(0.05) - x[-1], math.log(2 * span))]
+def _posterior(
+    x: Floats, trials: Floats, totals: Floats, dispersion: float, windows: list[tuple[float, float]]
+) -> Crossing:
+    """Zoom a grid over `windows`, of the midpoint and the log width, in on the posterior and sum it."""
     for _ in range(12):
         midpoints, log_widths = (np.linspace(*window, n) for window, n in zip(windows, _GRID, strict=True))
         rate = success_rate(x, midpoints[:, None, None], np.exp(log_widths)[:, None])
-        log_likelihood = (np.log(rate) @ totals + np.log(1 - rate) @ (trials - totals)) / dispersion
-        log_likelihood -= log_likelihood.max()
-        likely = log_likelihood > -_NEGLIGIBLE
+        log_posterior = (np.log(rate) @ totals + np.log(1 - rate) @ (trials - totals)) / dispersion
+        log_posterior += log_widths - (log_posterior + log_widths).max()
+        likely = log_posterior > -_NEGLIGIBLE
         zoomed = [_around(midpoints, likely.any(axis=1)), _around(log_widths, likely.any(axis=0))]
         if all(new[1] - new[0] > 0.6 * (old[1] - old[0]) for new, old in zip(zoomed, windows, strict=True)):
             break
         windows = zoomed
-    weights = np.exp(log_likelihood)
+    weights = np.exp(log_posterior)
     mass = weights.sum(axis=1)
     half_cell = (midpoints[1] - midpoints[0]) / 2
     edges = np.append(midpoints - half_cell, midpoints[-1] + half_cell)

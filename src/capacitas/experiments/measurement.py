@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from capacitas.core.spec import as_text
 from capacitas.core.text import with_error
 from capacitas.experiments.search import Stop
 
@@ -106,4 +107,9 @@ def _flatten(description: Mapping[str, Any], prefix: str = "") -> Iterator[tuple
             yield from _flatten(value, f"{prefix}{key}.")
         elif value is not None:
             name = prefix.rstrip(".") if key == "name" else prefix + key
-            yield name, str(value) if isinstance(value, list) else value
+            yield name, as_parameter(value)
+
+
+def as_parameter(value: Any) -> Any:
+    """A list becomes text, so that it fits one cell of a table."""
+    return as_text(value) if isinstance(value, list | tuple) else value

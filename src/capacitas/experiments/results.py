@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from capacitas.core.spec import as_text
 from capacitas.core.text import table
-from capacitas.experiments.measurement import Measurement
+from capacitas.experiments.measurement import Measurement, as_parameter
 from capacitas.experiments.scaling import parameter_named
 from capacitas.experiments.store import reading
 
@@ -38,14 +40,21 @@ class Results(tuple[Measurement, ...]):
 
     def where(self, **wanted: Any) -> Results:
         """The measurements with these parameters, as in ``where(hidden=3, learner="ala")``."""
-        keys = {parameter_named(name, self): value for name, value in wanted.items()}
+        keys = {parameter_named(name, self): as_parameter(value) for name, value in wanted.items()}
         return Results(m for m in self if all(m.parameters.get(key) == keys[key] for key in keys))
 
-    def plot(self, x: str | None = None, *, level: str | None = None, ax: Axes | None = None) -> Axes:
-        """Draw the capacity against the parameter `x`, with the theory."""
+    def plot(
+        self,
+        x: str | None = None,
+        *,
+        level: str | None = None,
+        per_weight: bool = False,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the capacity against the parameter `x`, with the theory. See `plot_capacity`."""
         from capacitas.plots.capacity import plot_capacity
 
-        return plot_capacity(self, x, level=level, ax=ax)
+        return plot_capacity(self, x, level=level, per_weight=per_weight, ax=ax)
 
     def __str__(self) -> str:
         per_weight = any(m.alpha_per_weight not in (None, m.alpha) for m in self)
@@ -65,27 +74,16 @@ class Results(tuple[Measurement, ...]):
 
 def names(measurements: Sequence[Measurement], without: Iterable[str] = ()) -> list[str]:
     """A short name for each measurement: its model, and what sets it apart from others of that model."""
-    rows = [m.parameters | {"seed": m.seed, "version": m.version} for m in measurements]
-    seen: dict[tuple[str, str], set[Any]] = {}
-    for row in rows:
-        for key, value in row.items():
-            seen.setdefault((row["model"], key), set()).add(value)
-    totals = {model: [row for row in rows if row["model"] == model] for model, _ in seen}
-    # An option that only some learners or neurons have sets nothing apart unless it varies itself.
-    varying = {
-        (model, key)
-        for (model, key), values in seen.items()
-        if len(values) > 1 or ("." not in key and any(key not in row for row in totals[model]))
-    }
-    hidden = set(without)
+    rows: list[dict[str, Any]] = [m.parameters | {"seed": m.seed, "version": m.version} for m in measurements]
+    seen: defaultdict[tuple[str, str], set[Any]] = defaultdict(set)
+    keys = {key for row in rows for key in row} - set(without)
+    for row, key in itertools.product(rows, keys):
+        # An option that only some learners or neurons have sets nothing apart unless it varies itself.
+        if key in row or "." not in key:
+            seen[row["model"], key].add(row.get(key))
     return [
         " ".join(
-            [row["model"]]
-            + [
-                f"{k}={as_text(v)}"
-                for k, v in row.items()
-                if (row["model"], k) in varying and k not in hidden
-            ]
+            [row["model"], *(f"{k}={as_text(v)}" for k, v in row.items() if len(seen[row["model"], k]) > 1)]
         )
         for row in rows
     ]

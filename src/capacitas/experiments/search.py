@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 
 from capacitas.core.model import Reach
-from capacitas.experiments.fit import Crossing, Tally, fit_crossing
+from capacitas.experiments.fit import Crossing, Tally, closeness, fit_crossing
 
 Stop = Literal["precision", "max_trials", "above reach", "below reach"]
 
@@ -80,12 +80,10 @@ class Search:
         return [count] * max(_PROBE, tally.trials // 2)
 
     def _near(self, crossing: Crossing) -> list[int]:
-        # The real curve is not logistic. Closing in makes the bias fall as fast as the noise does.
-        closeness = min(1.0, (200 * crossing.dispersion / self.trials) ** 0.25)
-        scale = max(crossing.width * crossing.count * closeness, (crossing.high - crossing.low) / 6)
-        return self._straddle(crossing.count, 0.4 * scale, scale) + self._straddle(
-            crossing.count, 1.2 * scale, scale
-        )
+        """Loads with success rates of about 23%, 40%, 60% and 77% at first, and then ever nearer 50%."""
+        scale = crossing.width * crossing.count * closeness(self.trials, crossing.dispersion)
+        scale = max(scale, (crossing.high - crossing.low) / 6)
+        return [count for far in (0.4, 1.2) for count in self._straddle(crossing.count, far * scale, scale)]
 
     def _straddle(self, centre: float, offset: float, scale: float) -> list[int]:
         """A count on each side of `centre`, on a lattice coarse enough that rounds share their loads."""

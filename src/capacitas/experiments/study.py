@@ -59,7 +59,8 @@ class _Reader:
     max_trials: int | None
 
     def study(self) -> Study:
-        number, found = 0, {}
+        number = 0
+        found: dict[str, Experiment] = {}
         try:
             seed, tables = self._outline()
             total = 0

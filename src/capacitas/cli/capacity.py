@@ -1,0 +1,245 @@
+"""``predict``, ``measure`` and ``compare``, each with one subcommand for every model."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from cyclopts import App, Parameter
+
+import capacitas as cap
+from capacitas.cli.options import Command, Options, with_options
+from capacitas.cli.output import Json, emit
+from capacitas.cli.shared import LOCAL, Compute, check_picture, save_picture
+from capacitas.core.errors import CapacitasError
+from capacitas.core.model import MODELS, Model, Task
+from capacitas.core.patterns import Patterns
+from capacitas.core.spec import as_text
+from capacitas.core.text import table
+from capacitas.core.theory import OrderParameters, Prediction
+
+
+@Parameter(name="*", group="Measuring", negative=())
+@dataclass(frozen=True, kw_only=True)
+class Measuring:
+    """The settings of a measurement.
+
+    Parameters
+    ----------
+    size
+        The number of inputs, N. By default one that takes seconds.
+    precision
+        The half-width in alpha that the 95% interval should reach. By default 1% of the estimate.
+    max_trials
+        Stop after this many trials even so. By default 20,000.
+    seed
+        Fixes the result. By default one is drawn, and printed.
+    data
+        A table of your own patterns, one a row (CSV, TSV, .npy or .npz). Wiring then defaults to full.
+    ignore
+        A column of the data to leave out, such as a label. May be repeated.
+    results
+        A result store in which to keep the trials, so that a second run does only what is missing.
+    """
+
+    size: int | None = None
+    precision: float | None = None
+    max_trials: int | None = None
+    seed: int | None = None
+    data: Path | None = None
+    ignore: list[str] | None = None
+    results: Path | None = None
+
+    def model(self, kind: type[Model], given: dict[str, Any]) -> Any:
+        # The order of a table's columns means nothing, so a tree's blocks would be arbitrary.
+        return kind.build({"wiring": "full"} | given if self.data and "wiring" in kind.defaults() else given)
+
+    def run(self, verb: Callable[..., Any], model: Model, compute: Compute, **options: Any) -> Any:
+        rows = None
+        if self.data:
+            from capacitas.files.tables import read_inputs
+
+            rows = read_inputs(self.data, ignore=self.ignore or ())
+        elif self.ignore:
+            raise CapacitasError("--ignore names columns of a table, so it needs --data.")
+        settings = {"precision": self.precision, "max_trials": self.max_trials, "seed": self.seed}
+        with compute.running(self.results) as running:
+            return verb(model, self.size, data=rows, **settings, **running, **options)
+
+
+_USUAL = Measuring()
+
+
+def _predict(kind: type[Model]) -> Command:
+    def command(
+        *,
+        model: dict[str, Any],
+        level: str | None = None,
+        alpha: float | None = None,
+        size: int | None = None,
+        patterns: dict[str, Any],
+        json: Json = False,
+    ) -> None:
+        """Compute the capacity from theory.
+
+        Parameters
+        ----------
+        level
+            One level of theory, such as rs, 1rsb or bound. By default every level that the model has.
+        alpha
+            Give the order parameters at this load instead of the capacity.
+        size
+            N, for the theories that depend on it.
+        """
+        built, ensemble = kind.build(model), Patterns.build(patterns)
+        if alpha is not None:
+            if size is not None:
+                raise CapacitasError("Order parameters hold for infinite size. Leave out --size or --alpha.")
+            state = cap.order_parameters(built, alpha, level, patterns=ensemble)
+            emit(_state_table(state), {"model": built.describe(), **asdict(state)}, json)
+            return
+        # With no level to list, `predict` explains why.
+        names: list[Any] = [level] if level else cap.levels(built, patterns=ensemble, size=size) or [None]
+        found = [cap.predict(built, name, patterns=ensemble, size=size) for name in names]
+        document = {"model": built.describe(), "predictions": [asdict(prediction) for prediction in found]}
+        emit(f"{_heading(built)}\n\n{_prediction_table(found)}", document, json)
+
+    return with_options(model=Options(kind, "Model"), patterns=Options(Patterns, "Patterns"))(command)
+
+
+def _measure(kind: type[Model]) -> Command:
+    def command(
+        *,
+        model: dict[str, Any],
+        task: dict[str, Any],
+        measuring: Measuring = _USUAL,
+        patterns: dict[str, Any],
+        compute: Compute = LOCAL,
+        plot: Path | None = None,
+        json: Json = False,
+    ) -> None:
+        """Find by simulation the load at which half the trials succeed.
+
+        Parameters
+        ----------
+        plot
+            Save the success curve to this file (.png, .pdf or .svg).
+        """
+        built = measuring.model(kind, model)
+        if plot:
+            check_picture(plot, [measuring.data, measuring.results])
+        result = measuring.run(cap.measure, built, compute, patterns=Patterns.build(patterns), **task)
+        emit(f"{_heading(built)}\n\n{result}", asdict(result), json)
+        if plot:
+            save_picture(plot, result.plot)
+
+    return _with_trial_options(kind, command)
+
+
+def _compare(kind: type[Model]) -> Command:
+    def command(
+        *,
+        model: dict[str, Any],
+        task: dict[str, Any],
+        measuring: Measuring = _USUAL,
+        patterns: dict[str, Any],
+        compute: Compute = LOCAL,
+        plot: Path | None = None,
+        json: Json = False,
+    ) -> None:
+        """Set every level of theory beside measurement, as a table and a plot.
+
+        Parameters
+        ----------
+        plot
+            Where to save the plot (.png, .pdf or .svg). By default a new file named after the model.
+        """
+        built = measuring.model(kind, model)
+        if plot:
+            check_picture(plot, [measuring.data, measuring.results])
+        result = measuring.run(cap.compare, built, compute, patterns=Patterns.build(patterns), **task)
+        plot = plot or _unused(f"compare-{kind.name}")
+        document = {"model": built.describe(), **asdict(result), "plot": str(plot)}
+        emit(f"{_heading(built)}\n\n{result}\nPlot: {plot}", document, json)
+        save_picture(plot, result.plot)
+
+    return _with_trial_options(kind, command)
+
+
+def _with_trial_options(kind: type[Model], command: Command) -> Command:
+    return with_options(
+        model=Options(kind, "Model"),
+        task=Options(kind.task_type() or Task, "Trial", skip=Task.defaults()),
+        patterns=Options(Patterns, "Patterns"),
+    )(command)
+
+
+def _unused(stem: str) -> Path:
+    """A name for a plot that replaces no earlier one."""
+    path, number = Path(f"{stem}.png"), 1
+    while path.exists():
+        number += 1
+        path = Path(f"{stem}-{number}.png")
+    return path
+
+
+def _heading(model: Model) -> str:
+    changed = model.changed()
+    shown = {key: value for key, value in model.parameters().items() if key in changed or key == "wiring"}
+    return ", ".join([model.name, *(f"{key}={as_text(value)}" for key, value in shown.items())])
+
+
+def _values(result: Prediction | OrderParameters) -> str:
+    def short(value: Any) -> str:
+        if isinstance(value, tuple | list):
+            return f"[{', '.join(map(short, value))}]"
+        return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+    return ", ".join(f"{key}={short(value)}" for key, value in result.order_parameters.items())
+
+
+def _prediction_table(predictions: list[Prediction]) -> str:
+    rows = [
+        (
+            p.level,
+            p.label,
+            f"{p.alpha:.7g}",
+            f"{p.error:.0e}" if p.error else "0",
+            None if p.alpha_per_weight in (None, p.alpha) else f"{p.alpha_per_weight:.7g}",
+            p.count and f"{p.count:,.1f}",
+            p.kind,
+        )
+        for p in predictions
+    ]
+    header = ["level", "", f"load {predictions[0].scale}", "error", "per weight", "patterns", "kind"]
+    details = [(p.level, ". ".join(filter(None, [_values(p), p.note]))) for p in predictions]
+    return "\n".join(
+        [table(header, rows), "", *(f"{level}: {text}" for level, text in details if text)]
+    ).rstrip()
+
+
+def _state_table(state: OrderParameters) -> str:
+    stability = {True: "stable", False: "unstable", None: "not known"}
+    rows = [
+        (s.level, s.branch, f"{s.alpha:g}", _values(s), stability[s.replica_stable])
+        for s in (state, *state.others)
+    ]
+    return table(["level", "branch", "load", "order parameters", "replica symmetry"], rows)
+
+
+def _verb(name: str, build: Callable[[type[Model]], Command], needs_trials: bool = False) -> App:
+    app = App(name=name, version_flags=())
+    for order, model in enumerate(MODELS):
+        kind = MODELS[model]
+        if kind.task_type() or not needs_trials:
+            command = build(kind)
+            summary = inspect.cleandoc(kind.__doc__ or "").partition("\n")[0]
+            command.__doc__ = f"{summary}\n\n{inspect.getdoc(command)}"
+            app.command(command, name=model, group="Models", sort_key=order)
+    return app
+
+
+predict = _verb("predict", _predict)
+measure = _verb("measure", _measure, needs_trials=True)
+compare = _verb("compare", _compare)

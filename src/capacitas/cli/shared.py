@@ -1,0 +1,77 @@
+"""Options and steps that several commands share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from capacitas.core.errors import CapacitasError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from capacitas.experiments.engine import Running
+
+_PICTURE_TYPES = (".png", ".pdf", ".svg")
+
+
+@Parameter(name="*", group="Running", negative=())
+@dataclass(frozen=True, kw_only=True)
+class Compute:
+    """Where the trials run.
+
+    Parameters
+    ----------
+    workers
+        The number of local processes. By default one a core.
+    scheduler
+        The address of a Dask scheduler to run on instead, such as tcp://localhost:8786.
+    quiet
+        Show no progress.
+    """
+
+    workers: int | None = None
+    scheduler: str | None = None
+    quiet: bool = False
+
+    @contextmanager
+    def running(self, results: Path | None) -> Iterator["Running"]:
+        from capacitas.experiments.workers import cluster
+
+        with cluster(self.scheduler) as executor:
+            yield {
+                "workers": self.workers,
+                "executor": executor,
+                "results": results,
+                "progress": not self.quiet,
+            }
+
+
+LOCAL = Compute()
+Flag = Annotated[bool, Parameter(negative=())]
+
+
+def check_picture(path: Path, inputs: list[Path | None]) -> None:
+    """Refuse a plot's destination before the work that leads to it."""
+    from capacitas.files.writing import refuse_overwrite
+
+    if path.suffix.lower() not in _PICTURE_TYPES:
+        raise CapacitasError(f"Cannot save a plot as {path}. End its name in {', '.join(_PICTURE_TYPES)}.")
+    if not path.resolve().parent.is_dir():
+        raise CapacitasError(f"Cannot save a plot as {path}: its folder does not exist.")
+    refuse_overwrite(path, [given for given in inputs if given])
+
+
+def save_picture(path: Path, draw: Callable[["Axes"], Any]) -> None:
+    from capacitas.files.writing import atomic
+    from capacitas.plots.style import panels
+
+    figure, (ax,) = panels()
+    draw(ax)
+    # The legend sits above the axes, so the figure grows with it.
+    figure.set_figheight(figure.get_figheight() + 0.12 * len(ax.get_legend_handles_labels()[1]))
+    with atomic(path) as temporary:
+        figure.savefig(temporary)

@@ -1,0 +1,173 @@
+"""``run``, ``export``, ``plot`` and ``extrapolate``."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import capacitas as cap
+from capacitas.cli.output import Json, emit
+from capacitas.cli.shared import LOCAL, Compute, Flag, check_picture, save_picture
+from capacitas.core.errors import CapacitasError
+from capacitas.core.text import table, with_error
+
+Where = Annotated[
+    list[str] | None,
+    Parameter(
+        negative=(), help="Keep the experiments with this key=value, such as hidden=3. May be repeated."
+    ),
+]
+
+
+def run(
+    study: Path,
+    /,
+    *,
+    results: Path | None = None,
+    max_trials: int | None = None,
+    dry_run: Flag = False,
+    compute: Compute = LOCAL,
+    json: Json = False,
+) -> None:
+    """Run the experiments of a study file. Running it again does only what is missing.
+
+    Parameters
+    ----------
+    study
+        The TOML file.
+    results
+        The result store. By default the study's name with .db.
+    max_trials
+        Replace each experiment's budget of trials.
+    dry_run
+        Check the file and list its experiments, and run nothing.
+    """
+    if dry_run:
+        from capacitas.experiments.study import load_study
+
+        experiments = load_study(study, max_trials).experiments
+        rows = [(n, e.task.model, e.size, e.label, e.precision or "1%") for n, e in enumerate(experiments, 1)]
+        document = [{**e.description, "precision": e.precision} for e in experiments]
+        emit(table(["", "model", "size", "measured", "precision"], rows), document, json)
+        return
+    with compute.running(results or study.with_suffix(".db")) as running:
+        found = cap.run(study, max_trials=max_trials, **running)
+    emit(found, found.rows(), json)
+
+
+def export(results: Path, /, *, out: Path | None = None, trials: Flag = False, json: Json = False) -> None:
+    """Write a store's results, one row an experiment. The study may still be running.
+
+    Parameters
+    ----------
+    results
+        The result store.
+    out
+        A .csv or .json file. By default standard output.
+    trials
+        One row a trial instead.
+    """
+    from capacitas.files.writing import atomic, refuse_overwrite, write_csv
+
+    if out:
+        refuse_overwrite(out, [results])
+        if out.suffix.lower() not in ((".json",) if json else (".csv", ".json")):
+            raise CapacitasError(
+                f"Cannot export to {out}. End its name in {'' if json else '.csv or '}.json."
+            )
+        json = out.suffix.lower() == ".json"
+    frame = cap.read_trials(results) if trials else _selected(results, None).frame()
+    if not json:
+        write_csv(frame, out)
+    elif out is None:
+        print(frame.to_json(orient="records", double_precision=15))
+    else:
+        with atomic(out) as temporary:
+            frame.to_json(temporary, orient="records", double_precision=15)
+
+
+def plot(
+    results: Path,
+    /,
+    *,
+    out: Path,
+    kind: Literal["capacity", "success"] = "capacity",
+    x: str | None = None,
+    level: str | None = None,
+    per_weight: Flag = False,
+    where: Where = None,
+) -> None:
+    """Draw a store's results. The study may still be running.
+
+    Parameters
+    ----------
+    results
+        The result store.
+    out
+        A .png, .pdf or .svg file.
+    kind
+        The capacity against a parameter, with the theory, or the success rate against the load.
+    x
+        The parameter on the horizontal axis. By default the size, or else the first that varies.
+    level
+        The level of theory to draw, or none. By default the best that covers each whole series.
+    per_weight
+        Count patterns per weight, not per input.
+    """
+    from capacitas.plots.capacity import plot_capacity, plot_success
+
+    check_picture(out, [results])
+    chosen = _selected(results, where)
+    if kind == "capacity":
+        save_picture(out, lambda ax: plot_capacity(chosen, x, level=level, per_weight=per_weight, ax=ax))
+    elif x or level or per_weight:
+        raise CapacitasError("--x, --level and --per-weight apply to --kind capacity only.")
+    else:
+        save_picture(out, lambda ax: plot_success(chosen, ax=ax))
+
+
+def extrapolate(
+    results: Path, /, *, against: str = "size", exponent: float = 0.5, where: Where = None, json: Json = False
+) -> None:
+    """Extend each series of capacities to infinite size, along a line in N^-exponent.
+
+    Parameters
+    ----------
+    results
+        The result store.
+    against
+        Another parameter, such as epsilon, to extend to zero along a line in its power.
+    exponent
+        The power.
+    """
+    from capacitas.experiments.results import names
+    from capacitas.experiments.scaling import CAVEAT, parameter_named, series
+
+    chosen = _selected(results, where)
+    key = parameter_named(against, chosen)
+    groups = series(chosen, key)
+    rows, document, fitted = [], [], False
+    for name, group in zip(names([group[0] for group in groups], (key, "seed")), groups, strict=True):
+        try:
+            limit = cap.extrapolate(group, against=key, exponent=exponent)
+        except CapacitasError as refusal:
+            rows.append((name, "refused", str(refusal)))
+            document.append({"series": name, "refused": str(refusal)})
+        else:
+            rows.append((name, with_error(limit.alpha, limit.high - limit.alpha), limit.form))
+            document.append({"series": name, **asdict(limit)})
+            fitted = True
+    if not fitted:
+        raise CapacitasError(rows[0][2])
+    emit(f"{table(['series', 'limit', 'fit'], rows)}\n\n{CAVEAT}", document, json)
+
+
+def _selected(results: Path, where: list[str] | None) -> "cap.Results":
+    from capacitas.core.registry import parse_options
+
+    wanted: dict[str, Any] = parse_options(",".join(where or ()))
+    chosen = cap.read_results(results).where(**wanted)
+    if not chosen:
+        raise CapacitasError(f"{results} has no experiment {'that matches --where' if where else 'yet'}.")
+    return chosen

@@ -1,0 +1,160 @@
+"""Success curves, and capacity against a swept parameter."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from capacitas.core.errors import CapacitasError
+from capacitas.core.model import MODELS
+from capacitas.core.patterns import Patterns
+from capacitas.core.theory import Prediction, levels, predict
+from capacitas.experiments.measurement import Measurement
+from capacitas.experiments.results import names
+from capacitas.experiments.scaling import parameter_named, series
+from capacitas.plots.style import COLOURS, DASHES, GREY, MARKERS, axes, legend
+
+_AXIS_NAMES = {"size": "size N", "hidden": "hidden units K"}
+_MOST_SERIES = 28
+
+
+def plot_success(
+    measurements: Iterable[Measurement], predictions: Iterable[Prediction] = (), *, ax: Axes | None = None
+) -> Axes:
+    """The success rate against the load with 95% intervals, and each prediction as a vertical line."""
+    shown, lines = list(measurements), list(predictions)
+    scale = _one_scale([*shown, *lines])
+    labels = [m.label for m in shown] if len({m.label for m in shown}) == len(shown) else names(shown)
+    ax = axes(ax)
+    for measurement, label, (colour, marker) in zip(shown, labels, _looks(len(shown)), strict=True):
+        points = measurement.points
+        alpha, rate = np.array([p.alpha for p in points]), np.array([p.success for p in points])
+        errors = np.abs([rate - [p.low for p in points], [p.high for p in points] - rate])
+        ax.errorbar(alpha, rate, errors, fmt="none", color=colour, linewidth=0.8, alpha=0.4)
+        weight = np.array([p.trials for p in points]) / max((p.trials for p in points), default=1)
+        text = _literal(f"{label}: {measurement.estimate()}")
+        ax.scatter(alpha, rate, 8 + 30 * weight, color=colour, marker=marker, label=text, zorder=3)
+        if measurement.alpha is not None:
+            ax.plot(alpha, np.array([p.fitted for p in points]), color=colour, linewidth=1.2)
+    for prediction, dashes in zip(lines, itertools.cycle(DASHES)):
+        text = f"{prediction.label}: {prediction.alpha:.4g}"
+        ax.axvline(prediction.alpha, color=GREY, linestyle=dashes, linewidth=1.2, label=_literal(text))
+    ax.set(xlabel=f"load α = {scale}", ylabel="success rate", ylim=(-0.03, 1.03), yticks=np.linspace(0, 1, 5))
+    _legend(ax)
+    return ax
+
+
+def plot_capacity(
+    measurements: Iterable[Measurement],
+    x: str | None = None,
+    *,
+    level: str | None = None,
+    per_weight: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """The measured capacity against the parameter `x`, one series for each setting of the others.
+
+    `x` is by default the size, or else the first parameter that varies. Each series gets a dashed line
+    of theory at one level: `level`, or the best that covers all its points. ``level="none"`` draws none.
+    """
+    measured = [m for m in measurements if m.alpha is not None]
+    if not measured:
+        raise CapacitasError("No experiment has a capacity to plot yet.")
+    key = parameter_named(x, measured) if x else _swept(measured)
+    groups = series(measured, key)
+    scale = _one_scale([m for group in groups for m in group])
+    labels = names([group[0] for group in groups], without=(key, "seed"))
+    looks, ax, drawn = _looks(len(groups)), axes(ax), set()
+    for group, label, (colour, marker) in zip(groups, labels, looks, strict=True):
+        values = [m.parameters[key] for m in group]
+        alpha, low, high = np.array([(m.alpha, m.low, m.high) for m in group], dtype=float).T
+        unit = np.array([(m.alpha_per_weight if per_weight else None) or m.alpha for m in group]) / alpha
+        joined = "" if isinstance(values[0], str) else "-"
+        errors = unit * [alpha - low, high - alpha]
+        ax.errorbar(
+            values, unit * alpha, errors, fmt=marker + joined, color=colour, capsize=3, label=_literal(label)
+        )
+        theory = [] if level == "none" else _theory(group, level)
+        loads = tuple((p.alpha_per_weight if per_weight else None) or p.alpha for p in theory)
+        if theory and (*values, *loads) not in drawn:
+            drawn.add((*values, *loads))
+            style: dict[str, Any] = (
+                {"linestyle": "--"} if joined else {"linestyle": "", "marker": "_", "ms": 20}
+            )
+            ax.plot(values, loads, color=colour, label=f"theory: {theory[0].label}", **style)
+    ticks = sorted({m.parameters[key] for group in groups for m in group}, key=str)
+    if all(type(tick) is int for tick in ticks) and len(ticks) <= 12:
+        if key == "size":
+            ax.set_xscale("log")
+            ax.minorticks_off()
+        ax.set_xticks(ticks, [str(tick) for tick in ticks])
+    ax.set(
+        xlabel=_AXIS_NAMES.get(key, key),
+        ylabel="patterns per weight" if per_weight else f"capacity α = {scale}",
+    )
+    _legend(ax)
+    return ax
+
+
+def _swept(measurements: Sequence[Measurement]) -> str:
+    keys = dict.fromkeys(key for m in measurements for key in m.parameters if key != "model")
+    return next((key for key in keys if any(len(group) > 1 for group in series(measurements, key))), "size")
+
+
+def _theory(group: Sequence[Measurement], level: str | None) -> list[Prediction]:
+    """One level for all the points of a series, or nothing if none covers them all."""
+    try:
+        asked = [(MODELS.resolve(m.task["model"]), _patterns(m.task["patterns"]), m.size) for m in group]
+    except CapacitasError:
+        return []  # the model holds a caller's function, which a measurement keeps only as a digest
+    covering = [levels(model, patterns=patterns, size=size) for model, patterns, size in asked]
+    shared = [name for name in covering[0] if all(name in others for others in covering)]
+    if level is None and not shared:
+        return []
+    chosen = [predict(model, level or shared[0], patterns=patterns, size=n) for model, patterns, n in asked]
+    if level is None and "bound" in shared:
+        bounds = [predict(model, "bound", patterns=patterns) for model, patterns, _ in asked]
+        if any(
+            p.alpha - p.error > bound.alpha + bound.error for p, bound in zip(chosen, bounds, strict=True)
+        ):
+            return bounds
+    return chosen
+
+
+def _patterns(description: dict[str, Any]) -> Patterns:
+    return Patterns(**{key: value for key, value in description.items() if key != "name"})
+
+
+def _one_scale(results: Sequence[Measurement | Prediction]) -> str:
+    scales = sorted({result.scale for result in results})
+    if len(scales) != 1:
+        found = " and ".join(scales) or "nothing to plot"
+        raise CapacitasError(
+            f"A plot needs loads on one scale, and here there is {found}. Select experiments."
+        )
+    return scales[0]
+
+
+def _looks(count: int) -> list[tuple[str, str]]:
+    """A different pair of colour and marker for each series."""
+    if count > _MOST_SERIES:
+        raise CapacitasError(
+            f"{count} series are too many for one plot. Select up to {_MOST_SERIES} with where."
+        )
+    return [
+        (COLOURS[n % len(COLOURS)], MARKERS[(n + n // len(COLOURS)) % len(MARKERS)]) for n in range(count)
+    ]
+
+
+def _legend(ax: Axes) -> None:
+    longest = max(map(len, ax.get_legend_handles_labels()[1]))
+    legend(ax, columns=2 if longest <= 42 else 1)
+
+
+def _literal(text: str) -> str:
+    """Matplotlib would read text between dollar signs as mathematics."""
+    return text.replace("$", r"\$")
