@@ -1,0 +1,121 @@
+"""The tree of infinitely many smooth units, whose output field is Gaussian."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from capacitas.core.arrays import Floats
+from capacitas.core.errors import CapacitasError
+from capacitas.core.theory import Prediction
+from capacitas.feedforward.models import WideCommittee
+from capacitas.numerics.gaussian import density, panels
+
+_REACH = 12.0
+_TERMS = 300
+
+
+@dataclass(frozen=True)
+class Activation:
+    """All that the theory needs of φ.
+
+    `correlation` is Cov[φ(u), φ(v)]/Var φ for fields with correlation q, and `roughness` is E φ′²/Var φ,
+    which is 1 for a linear unit and larger for any other. `error` is their relative error.
+    """
+
+    correlation: Callable[[float], float]
+    roughness: float
+    error: float = 1e-15
+
+
+_NAMED = {
+    "relu": Activation(
+        lambda q: (math.sqrt(1 - q * q) + q * (math.pi - math.acos(q)) - 1) / (math.pi - 1),
+        math.pi / (math.pi - 1),
+    ),
+    "erf": Activation(
+        lambda q: math.asin(2 * q / 3) / math.asin(2 / 3), 2 / (math.sqrt(5) * math.asin(2 / 3))
+    ),
+    "quadratic": Activation(lambda q: q * q, 2.0),
+}
+
+
+def activation_of(model: WideCommittee) -> Activation:
+    return _NAMED[model.activation] if isinstance(model.activation, str) else _measure(model.activation)
+
+
+def rs_capacity(model: WideCommittee) -> Prediction:
+    """2 E φ′²/Var φ. Half the constraints bind, so replica symmetry fails whenever this exceeds 2."""
+    activation = activation_of(model)
+    linear = activation.roughness <= 1 + activation.error
+    alpha = 2 * activation.roughness
+    return Prediction(
+        alpha, alpha * activation.error, "exact" if linear else "upper estimate", {"q": 1.0}, linear
+    )
+
+
+@lru_cache(maxsize=16)
+def _measure(function: Callable[[Any], Any]) -> Activation:
+    """A caller's activation, through its Hermite series on a grid that closes in on its kinks."""
+
+    def values(x: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            result = np.asarray(function(x.copy()), dtype=float)
+        if not (np.abs(result) < 1e100).all():
+            raise CapacitasError(f"The activation must be finite for fields from {-_REACH:g} to {_REACH:g}.")
+        return result
+
+    slope, slope_error, edges = _mean_square_slope(values)
+    x, weights = panels(edges, 3)
+    weights = weights * density(x)
+    centred = values(x)
+    centred = centred - weights @ centred
+    variance = float(weights @ centred**2)
+    if weights[np.abs(x) > _REACH - 1] @ centred[np.abs(x) > _REACH - 1] ** 2 > 1e-10 * variance:
+        raise CapacitasError("The activation grows too fast: its variance comes from fields beyond ±11.")
+    shares = np.zeros(_TERMS + 1)
+    weighted, previous, polynomial = weights * centred, np.ones_like(x), x
+    for degree in range(1, _TERMS):
+        shares[degree] = (weighted @ polynomial) ** 2 / variance
+        previous, polynomial = (
+            polynomial,
+            (x * polynomial - math.sqrt(degree) * previous) / math.sqrt(degree + 1),
+        )
+    shares[-1] = 1 - shares.sum()
+    powers = np.arange(_TERMS + 1)
+    return Activation(lambda q: float(shares @ q**powers), slope / variance, slope_error / slope + 1e-9)
+
+
+def _mean_square_slope(values: Callable[[Floats], Floats]) -> tuple[float, float, Floats]:
+    """E φ′² from chords, its error, and edges that bracket each kink. Cells halve while that adds to it."""
+    edges = np.linspace(-_REACH, _REACH, 2**11 + 1)
+    left, width = edges[:-1], edges[1] - edges[0]
+    total = error = 0.0
+    kinks = [edges]
+    for depth in range(34):
+        start, middle, end = (values(left + part * width) for part in (0, 0.5, 1))
+        whole = (end - start) ** 2 / width * density(left + width / 2)
+        halves = (middle - start) ** 2 * density(left + width / 4)
+        halves = (halves + (end - middle) ** 2 * density(left + 3 * width / 4)) * 2 / width
+        scale = total + halves.sum()
+        if scale == 0:
+            raise CapacitasError("The activation is constant, so the network can store no random labels.")
+        change = halves - whole
+        settled = np.abs(change) <= 1e-13 * scale
+        total += float((halves + change / 3)[settled].sum())
+        error += float(np.abs(change[settled]).sum())
+        left = left[~settled]
+        if not len(left):
+            return total, error, np.unique(np.concatenate(kinks))
+        if len(left) > 2**20:
+            break
+        if len(left) < 2**8 and depth < 12:
+            kinks.append(left)
+        left, width = np.concatenate([left, left + width / 2]), width / 2
+    raise CapacitasError(
+        "The activation jumps or is infinitely steep, so the capacity of a wide committee diverges. "
+        "Use a continuous activation computed in float64, or Committee for sign units."
+    )
