@@ -92,8 +92,8 @@ def test_a_column_of_booleans_is_two_valued(saved):
 
 
 def test_labels_keep_quotes_separators_and_words_for_nothing(saved):
-    table = read_table(saved('x,y\n1,"a, ""b""\nc"\n2,NA\n3,null\n4,#1\n5,\'q\'\n'), label="y")
-    assert table.labels.tolist() == ['a, "b"\nc', "NA", "null", "#1", "'q'"]
+    table = read_table(saved('x,y\n1,"a, ""b"""\n1,"c\nd"\n2,NA\n3,null\n4,#1\n5,\'q\'\n'), label="y")
+    assert table.labels.tolist() == ['a, "b"', "c\nd", "NA", "null", "#1", "'q'"]
 
 
 @pytest.mark.parametrize("name", ["a[1].csv", "a*.csv", 'it\'s "a"?.csv', "A.CSV", "x=1.txt"])
@@ -123,6 +123,7 @@ def test_a_file_name_is_no_pattern(saved, name):
         (",a,y\n0,2,x\n1,3,x\n", "column 1 has values but no name"),
         ("a,b,yy\n1,2,x\n", "no column 'y'. Did you mean 'yy'"),
         ("a,b,y\n", "no rows"),
+        ('a,y\n1,"x\n2,z\n3,"w"\n4,x\n', "row 2: a quote is not closed"),
         ("", "empty"),
     ],
 )
@@ -149,6 +150,14 @@ def test_a_doubtful_first_row_is_not_dropped(saved, text, message):
 def test_a_bad_row_far_down_is_found(saved, row):
     with pytest.raises(CapacitasError, match=r"30002|quote"):
         read_table(saved("a,y\n" + "1,x\n" * 30_000 + row + "\n1,x\n"), label="y")
+
+
+def test_the_decimal_mark_may_first_show_far_down(saved):
+    top = "a;b\n" + "1;2\n" * 400_000
+    assert read_inputs(saved(top + "  \n1.5;2\n"))[-2:].tolist() == [[1, 2], [1.5, 2]]
+    assert read_inputs(saved(top + "1,5;2\n"))[-1, 0] == 1.5
+    with pytest.raises(CapacitasError, match="row 400003: a number has a point, but row 2 has"):
+        read_inputs(saved(top.replace("1;", "1,5;1\n1;", 1) + "1.500;2\n"))
 
 
 @given(
@@ -203,7 +212,7 @@ def test_files_that_are_no_tables(tmp_path, saved):
 
 
 def test_size_limits(tmp_path, saved, monkeypatch):
-    with pytest.raises(CapacitasError, match="20,001 columns"):
+    with pytest.raises(CapacitasError, match="100,001 columns"):
         read_inputs(saved("1," * delimited.MAX_COLUMNS + "1\n"))
     monkeypatch.setattr(reading, "MAX_BYTES", 10_000)
     np.savez_compressed(tmp_path / "small.npz", X=np.zeros((1000, 10)))

@@ -1,10 +1,10 @@
-"""CSV and TSV files. DuckDB finds the separator and reads every cell as text, so nothing is retyped."""
+"""CSV and TSV files: DuckDB finds the separator, pandas parses the rows, and every cell is checked."""
 
 from __future__ import annotations
 
+import codecs
 import csv
 import re
-import shutil
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,27 +12,30 @@ from itertools import islice
 from pathlib import Path
 from statistics import median_high
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TextIO
 
 import duckdb
 import numpy as np
+import pandas as pd
 
-from capacitas.core.arrays import Array
+from capacitas.core.arrays import Array, Floats
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_memory
 from capacitas.files.reading import reading, require_size
 
-MAX_COLUMNS = 20_000
+MAX_COLUMNS = 100_000
 
 _HEAD_ROWS = 100
-_DIALECT = """header=false, null_padding=true, parallel=false, quote='"', escape='"', comment=''"""
-_SEMICOLON_ROW = re.compile(r"(?=.*;)(?:[^,]|(?<=\d),(?=\d))*")  # its only commas are between digits
-_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)|true|false", re.IGNORECASE)
+_CELLS_AT_ONCE = 2**20
+_SEPARATE = "Separate columns with commas, semicolons or tabs."
+_BOOLEANS = {"true": 1.0, "false": 0.0}
+_SEMICOLON_ROW = re.compile(r"(?=.*;)(?:[^,]|(?<=\d),(?=\d|$))*+")  # its only commas are between digits
+_DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 
 
-def tidy(text: str | None) -> str:
+def tidy(text: str) -> str:
     """A name or label without the spaces around it, with each accent in its one composed form."""
-    return unicodedata.normalize("NFC", (text or "").strip())
+    return unicodedata.normalize("NFC", text.strip())
 
 
 @contextmanager
@@ -40,223 +43,261 @@ def open_delimited(
     path: Path, expected: Collection[str], header: bool | None, encoding: str
 ) -> Iterator[Delimited]:
     """The table in `path`. A first row that holds one of the `expected` names is its header."""
-    with TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
-        # DuckDB reads a copy, since it takes a file name as a pattern and wants one kind of line end.
-        copy = Path(folder, "table.txt")
-        try:
-            with reading(path), path.open(encoding=encoding) as text, copy.open("w", encoding="utf-8") as out:
-                require_size(path, path.stat().st_size)
-                out.write(text.readline().removeprefix("\ufeff"))
-                shutil.copyfileobj(text, out, 2**20)
-        except UnicodeError:
-            raise CapacitasError(
-                f"{path} is not {encoding} text. Save it as CSV in UTF-8, or give its encoding, "
-                "such as cp1252 or utf-16."
-            ) from None
-        except LookupError:
-            raise CapacitasError(f"Unknown encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
-        try:
-            database.execute("set enable_progress_bar = false")
-            yield Delimited(path, copy, database, expected, header)
-        except duckdb.Error as error:
-            cause = re.split("Possible|The search space", str(error).replace(str(copy), str(path)))[0]
-            lines = [line[:120] for line in cause.split(": ", 1)[-1].splitlines() if line.strip()]
-            raise CapacitasError(
-                f"Cannot read {path} as a table. Check its quotes and separators. {' | '.join(lines)}"
-            ) from None
+    try:
+        utf8 = codecs.lookup(encoding).name == "utf-8"
+    except LookupError:
+        raise CapacitasError(f"Unknown encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
+    try:
+        with reading(path), path.open(encoding="utf-8-sig" if utf8 else encoding) as text:
+            require_size(path, path.stat().st_size)
+            yield Delimited(path, text, expected, header)
+    except UnicodeError:
+        raise CapacitasError(
+            f"{path} is not {encoding} text. Save it as CSV in UTF-8, or give its encoding, "
+            "such as cp1252 or utf-16."
+        ) from None
+    except (duckdb.Error, csv.Error, pd.errors.ParserError) as error:
+        cause = str(error).strip().splitlines()[0].split("error: ")[-1]
+        cause = "no separator fits" if isinstance(error, duckdb.Error) else cause
+        raise CapacitasError(
+            f"Cannot read {path} as a table: {cause}. Check its quotes and separators."
+        ) from None
 
 
 class Delimited:
-    """The columns of a text table: `names` has "" for one without a name."""
+    """The columns of a text table. Rows are counted from 0 here, empty ones included."""
 
-    def __init__(
-        self,
-        path: Path,
-        copy: Path,
-        database: duckdb.DuckDBPyConnection,
-        expected: Collection[str],
-        header: bool | None,
-    ) -> None:
-        self.path, self._copy, self._database = path, copy, database
-        self._find_separator()
-        records = self._query("*", f"limit {_HEAD_ROWS}").fetchall()
-        head = {place: row for place, cells in enumerate(records) if (row := _filled_part(cells))}
-        if not head:
+    def __init__(self, path: Path, text: TextIO, expected: Collection[str], header: bool | None) -> None:
+        self.path, self._text = path, text
+        lines = [line for line in islice(text, _HEAD_ROWS) if line.strip()]
+        if not lines:
             raise CapacitasError(f"{path} is empty, or starts with {_HEAD_ROWS} empty rows.")
+        self._separator = _separator(lines)
+        records = list(islice(self._records(), _HEAD_ROWS))
+        self._width = max(map(len, records)) + 1  # a spare column catches a row that is too long
+        if self._width > MAX_COLUMNS + 1:
+            raise CapacitasError(
+                f"{path} has {self._width - 1:,} columns, and the limit for a text table is "
+                f"{MAX_COLUMNS:,}. Save it as an .npy file."
+            )
+        cells = path.stat().st_size * sum(map(len, records)) / sum(map(len, lines))
+        require_memory(17 * cells, f"Reading {path}", "Use a part of it.")
+        head = {row: record for row, record in enumerate(map(_filled_part, records)) if record}
+        if not head:
+            raise CapacitasError(f"{path} has only empty cells in its first {_HEAD_ROWS} rows.")
 
         # Title rows are those above the first row that is as long as the table's usual one.
-        usual = median_high(len(row) for row in list(head.values())[len(head) // 2 :])
-        top = next(place for place, row in head.items() if len(row) >= usual)
-        below = [row for place, row in head.items() if place > top]
+        usual = median_high(len(record) for record in list(head.values())[len(head) // 2 :])
+        top = next(row for row, record in head.items() if len(record) >= usual)
+        below = [record for row, record in head.items() if row > top]
         self.named = self._is_header(top, head[top], below, expected) if header is None else header
-        for place, row in head.items():
-            if place < top and (_is_number(row[0]) or (len(row) > 1 and not self.named)):
+        for row, record in head.items():
+            if row < top and (_is_number(record[0]) or (len(record) > 1 and not self.named)):
                 raise self._refusal(
-                    place, f"it has {len(row)} cells where the rows below have {usual}. Fill or delete it."
+                    row, f"it has {len(record)} cells where the rows below have {usual}. Fill or delete it."
                 )
         if self.named and not below:
-            hint = " Separate columns with commas, semicolons or tabs." * (usual == 1)
-            raise CapacitasError(f"{path} has a header and no rows of data.{hint}")
+            raise CapacitasError(f"{path} has a header and no rows of data." + f" {_SEPARATE}" * (usual == 1))
         self._start = top + self.named
         self._first = below[0] if self.named else head[top]
-        self.names = head[top] if self.named else [""] * len(head[top])
+        self.names = [tidy(name) if self.named else "" for name in head[top]]
         self.names[0] = self.names[0].removeprefix("# ")  # as numpy.savetxt writes a header
         self.inputs = [
             place
             for place, name in enumerate(self.names)
-            if name or not self.named or self._query(f"max(trim(c{place}))").fetchall()[0][0]
+            if name or not self.named or any("".join(record[place : place + 1]).strip() for record in below)
         ]
 
     def read(self, inputs: Sequence[int], label: int | None) -> tuple[Array, Array | None]:
         """These columns as finite numbers, and that one as text. Only empty rows are left out."""
-        used = [f"c{place}" for place in inputs]
-        every = [f"c{place}" for place in range(self._width)]
-        wanted = [f"coalesce({self._number(place)}, 'nan'::double)" for place in inputs]
-        extras = {
-            "empty": f"case when {_blank(used[:1])} then {_blank(every)} else false end",
-            "fits": _blank(every[len(self.names) :]),
-            "label": "''" if label is None else f"concat(c{label})",
-        }
-        if self._separator == ";":
-            extras |= {mark: f"contains(concat({', '.join(used)}), '{mark}')" for mark in ".,"}
-        columns = ", ".join(wanted + [f'{value} as "{name}"' for name, value in extras.items()])
-        found = list(self._query(columns).fetchnumpy().values())
-        facts = {name: np.asarray(found.pop()) for name in reversed(extras)}
-        records = np.flatnonzero(~facts["empty"])
-        records = records[records >= self._start]
+        first = {place: tidy(self._first[place]).lower() for place in inputs if place < len(self._first)}
+        booleans = {place for place, cell in first.items() if cell in _BOOLEANS}
+        # The first row only picks the mark that pandas parses quickly. `_parse` takes the other one.
+        points = any("." in cell for cell in first.values())
+        self._mark = "," if self._separator == ";" and not points else "."
+        self._marks_seen: dict[str, int] = {}
+        vacant = sorted(set(range(self._width)).difference(self.inputs, [label]))
 
-        if (record := _first(records, ~facts["fits"])) is not None:
-            raise self._refusal(
-                record,
-                f"it has more cells than the {len(self.names)} columns of the table. "
-                "Put quotes around a cell that holds the separator.",
-            )
-        matrix = np.empty((len(records), len(inputs)), order="F")
-        for column in reversed(range(len(inputs))):
-            matrix[:, column] = np.asarray(found.pop())[records]
-        if not (finite := np.isfinite(matrix)).all():
-            row, column = divmod(int(np.argmin(finite)), len(inputs))
-            raise self._bad_number(int(records[row]), inputs[column], not finite[:, column].any())
-        if self._separator == ";":
-            comma, point = _first(records, facts[","]), _first(records, facts["."])
-            if comma is not None and point is not None:
+        blocks, labels = [], []
+        for frame in self._frames([*booleans, *(() if label is None else (label,))]):
+            numbers = self._numbers(frame, inputs, booleans)
+            finite = np.isfinite(numbers)
+            if not finite.all():
+                filled = np.ones(len(frame), dtype=bool)
+                doubtful = ~finite.any(axis=1)
+                filled[doubtful] = _filled(frame[doubtful])
+                frame, numbers, finite = frame[filled], numbers[filled], finite[filled]
+            if (long := _filled(frame[vacant])).any():
                 raise self._refusal(
-                    point,
-                    f"a number has a point, but row {self._row(comma)} has a decimal comma, so the point "
-                    "could mark thousands. Use one decimal mark and no thousands separators.",
+                    frame.index[long][0],
+                    "it has more cells than the table has columns. Put quotes around a cell that holds the "
+                    "separator.",
                 )
-        return matrix, None if label is None else self._labels(facts["label"], records, label)
+            if not finite.all():
+                row, column = divmod(int(np.argmin(finite)), len(inputs))
+                raise self._bad_number(frame.index[row], inputs[column], not finite[:, column].any())
+            blocks.append(numbers)
+            if label is not None:
+                labels.append(self._labels(frame[label], label))
+        return np.concatenate(blocks), np.concatenate(labels) if labels else None
 
-    def _find_separator(self) -> None:
-        with self._copy.open(encoding="utf-8") as text:
-            lines = list(islice(text, _HEAD_ROWS)) or [""]
-        if 2 * sum(bool(_SEMICOLON_ROW.fullmatch(line)) for line in lines) > len(lines):
-            self._separator = ";"  # no sniffer tells decimal commas from separators
-        else:
-            sniff = f"select Delimiter from sniff_csv(?, all_varchar=true, sample_size=2048, {_DIALECT})"
-            self._separator = self._database.execute(sniff, [str(self._copy)]).fetchall()[0][0]
-        cells = [line.count(self._separator) + 1 for line in lines]
-        if max(cells) > MAX_COLUMNS:
-            raise CapacitasError(
-                f"{self.path} has {max(cells):,} columns, and the limit for a text table is "
-                f"{MAX_COLUMNS:,}. Save it as an .npy file."
+    def _records(self) -> Iterator[list[str]]:
+        self._text.seek(0)
+        return csv.reader(self._text, delimiter=self._separator, skipinitialspace=True)
+
+    def _frames(self, as_text: list[int]) -> Iterator[pd.DataFrame]:
+        """The rows below the header, a part at a time, indexed by their place in the file."""
+        for _ in islice(self._records(), self._start):
+            pass
+        for frame in pd.read_csv(
+            self._text,
+            sep=self._separator,
+            decimal=self._mark,
+            names=range(self._width),
+            index_col=False,
+            dtype=dict.fromkeys(as_text, object),
+            keep_default_na=False,
+            na_values=[""],
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+            chunksize=max(256, _CELLS_AT_ONCE // self._width),
+        ):
+            frame.index += self._start
+            for place in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]).tolist():
+                self._refuse_swallowed_rows(frame[place])
+            yield frame
+
+    def _refuse_swallowed_rows(self, cells: pd.Series[Any]) -> None:
+        """An unmatched quote makes one cell of all the rows up to the next quote."""
+        for cell in cells.unique():
+            if "\n" in str(cell) and cell.count(self._separator) >= len(self.names) - 1:
+                raise self._refusal(cells.index[cells == cell][0], "a quote is not closed within the row.")
+
+    def _numbers(self, frame: pd.DataFrame, inputs: Sequence[int], booleans: set[int]) -> Floats:
+        """The inputs, with NaN for each cell that is no number."""
+        kinds = [dtype.kind for dtype in frame.dtypes]
+        parsed = np.array([kinds[place] in "iuf" for place in inputs])
+        numbers = frame[np.compress(parsed, inputs)].to_numpy(np.float64)
+        if self._separator == ";" and self._mark not in self._marks_seen:
+            with np.errstate(invalid="ignore"):
+                fractions = (np.abs(numbers - np.rint(numbers)) > 0).any(axis=1)
+            if fractions.any():
+                self._see_mark(self._mark, frame.index[fractions][0])
+        if parsed.all():
+            return numbers
+        whole = np.empty((len(frame), len(inputs)), order="F")
+        whole[:, parsed] = numbers
+        for column in np.flatnonzero(~parsed):
+            cells = frame[inputs[column]]
+            whole[:, column] = self._parse(cells, inputs[column] in booleans)
+        return whole
+
+    def _parse(self, cells: pd.Series[Any], boolean: bool) -> Array:
+        """A column that pandas left as text."""
+        codes, texts = pd.factorize(cells)
+        values = np.full(len(texts) + 1, np.nan)  # an empty cell has the code −1
+        for code, text in enumerate(str(text).strip().lower() for text in texts.tolist()):
+            if boolean:
+                values[code] = _BOOLEANS.get(text, np.nan)
+            elif _DECIMAL.fullmatch(text) and (self._separator == ";" or "," not in text):
+                values[code] = float(text.replace(",", "."))
+                for mark in ".,":
+                    if mark in text and mark not in self._marks_seen:
+                        self._see_mark(mark, cells.index[codes == code][0])
+        return np.asarray(values[codes])
+
+    def _see_mark(self, mark: str, row: int) -> None:
+        self._marks_seen[mark] = row
+        if len(self._marks_seen) == 2:
+            raise self._refusal(
+                self._marks_seen["."],
+                f"a number has a point, but row {self._marks_seen[','] + 1} has a decimal comma, so the "
+                "point could mark thousands. Use one decimal mark and no thousands separators.",
             )
-        total = self._copy.stat().st_size * sum(cells) / max(1, sum(map(len, lines)))
-        require_memory(17 * total, f"Reading {self.path}", "Use a part of it.")
-        self._width = max(cells) + 1  # a spare column catches a row that is too long
 
-    def _query(self, columns: str, clause: str = "") -> duckdb.DuckDBPyConnection:
-        types = ", ".join(f"c{place}: 'varchar'" for place in range(self._width))
-        source = f"read_csv(?, delim=?, auto_detect=false, columns={{{types}}}, {_DIALECT})"
-        return self._database.execute(
-            f"select {columns} from {source} {clause}", [str(self._copy), self._separator]
-        )
+    def _labels(self, cells: pd.Series[Any], place: int) -> Array:
+        codes, texts = pd.factorize(cells)
+        labels: Array = np.array([*map(tidy, texts), ""], dtype=object)[codes]
+        if (empty := labels == "").any():
+            raise self._refusal(
+                cells.index[empty][0], "the label is empty. Fill it or delete the row.", place
+            )
+        return labels
 
-    def _is_header(self, top: int, row: list[str], below: list[list[str]], expected: Collection[str]) -> bool:
-        words = {place for place, cell in enumerate(row) if cell and not _is_number(cell)}
-        numbers = [cell for cell in row if _is_number(cell)]
-        if not numbers or {row[place].casefold() for place in words} & {name.casefold() for name in expected}:
+    def _is_header(
+        self, top: int, cells: list[str], below: list[list[str]], expected: Collection[str]
+    ) -> bool:
+        cells = [tidy(cell) for cell in cells]
+        words = {place for place, cell in enumerate(cells) if cell and not _is_number(cell)}
+        numbers = [cell for place, cell in enumerate(cells) if cell and place not in words]
+        known = {cells[place].casefold() for place in words} & {name.casefold() for name in expected}
+        if known or not numbers:
             return True
         above_numbers = below and any(_is_number(below[0][place]) for place in words if place < len(below[0]))
         counts_columns = len(numbers) >= 4 and numbers == [str(place) for place in range(len(numbers))]
         if above_numbers or counts_columns:
             raise self._refusal(
                 top,
-                f"{', '.join(row[:6])}{', ...' * (len(row) > 6)} could be column names or data. "
+                f"{', '.join(cells[:6])}{', ...' * (len(cells) > 6)} could be column names or data. "
                 "Give the columns names that are no numbers, or say --header or --no-header.",
             )
         return False
 
-    def _number(self, place: int) -> str:
-        """The SQL that reads a cell as a number, or as null."""
-        if place < len(self._first) and self._first[place].lower() in ("true", "false"):
-            return f"case lower(trim(c{place})) when 'true' then 1 when 'false' then 0 end::double"
-        cell = f"replace(c{place}, ',', '.')" if self._separator == ";" else f"c{place}"
-        return f"try_cast({cell} as double)"
-
-    def _labels(self, cells: Array, records: Array, place: int) -> Array:
-        written = cells[records].tolist()
-        tidied = {text: tidy(text) for text in set(written)}
-        labels = np.array([tidied[text] for text in written], dtype=object)
-        if "" in tidied.values():
-            record = int(records[np.argmax(labels == "")])
-            raise self._refusal(record, "the label is empty. Fill it or delete the row.", place)
-        return labels
-
-    def _bad_number(self, record: int, place: int, whole_column: bool) -> CapacitasError:
-        cell = tidy(self._query(f"c{place}", f"limit 1 offset {record}").fetchall()[0][0])
+    def _bad_number(self, row: int, place: int, whole_column: bool) -> CapacitasError:
+        cell = tidy("".join(next(islice(self._records(), row, None))[place : place + 1]))
         cause, fix = f"{cell[:40]!r} is not a finite number", "Correct it or delete the row."
         if not cell:
             cause, fix = "the cell is empty", "Fill it or delete the row."
-        elif re.fullmatch(r"[+-]?\d[\d.,\s']*", cell) and len(self.names) > 1:
-            return self._refusal(
-                record,
-                f"{cell!r} is not a plain number. Write numbers without thousands separators. "
-                "A comma is a decimal mark only in a file separated by semicolons.",
-                place,
+        if len(self.names) == 1 and cell:
+            fix = _SEPARATE
+        elif re.fullmatch(r"[+-]?\d[\d.,\s']*", cell):
+            fix = (
+                "Write numbers without thousands separators. "
+                "A comma is a decimal mark only in a file separated by semicolons."
             )
-        if len(self.names) == 1:
-            fix = "Separate columns with commas, semicolons or tabs."
         elif whole_column:
             fix = f"If the column is no input, leave it out with --ignore {self._name(place)}."
-        return self._refusal(record, f"{cause}. {fix}", place)
+        return self._refusal(row, f"{cause}. {fix}", place)
 
     def _name(self, place: int) -> str:
         return repr(self.names[place]) if self.names[place] else str(place + 1)
 
-    def _row(self, record: int) -> int:
-        """The number that a spreadsheet gives this row: DuckDB does not count blank lines."""
-        with self._copy.open(encoding="utf-8") as text:
-            rows = csv.reader(text, delimiter=self._separator, skipinitialspace=True)
-            numbers = (number for number, row in enumerate(rows, 1) if row)
-            try:
-                return next(islice(numbers, record, None), record + 1)
-            except csv.Error as error:
-                raise CapacitasError(f"{self.path}, row {rows.line_num}: {error}.") from None
-
-    def _refusal(self, record: int, problem: str, place: int | None = None) -> CapacitasError:
+    def _refusal(self, row: int, problem: str, place: int | None = None) -> CapacitasError:
         column = "" if place is None else f", column {self._name(place)}"
-        return CapacitasError(f"{self.path}, row {self._row(record)}{column}: {problem}")
+        return CapacitasError(f"{self.path}, row {row + 1}{column}: {problem}")
 
 
-def _filled_part(cells: Sequence[Any]) -> list[str]:
+def _separator(lines: list[str]) -> str:
+    """What separates the cells of these first lines."""
+    # The start of a long line is enough, unless cutting it could leave a quote open.
+    lines = [line if '"' in line else line[:500].rstrip("\n") + "\n" for line in lines]
+    if 2 * sum(bool(_SEMICOLON_ROW.fullmatch(line)) for line in lines) > len(lines):
+        return ";"  # no sniffer tells decimal commas from separators
+    with TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
+        (sample := Path(folder, "sample.txt")).write_text("".join(lines), encoding="utf-8")
+        options = """all_varchar=true, header=false, null_padding=true, quote='"', escape='"', comment=''"""
+        found = database.execute(f"select Delimiter from sniff_csv(?, {options})", [str(sample)]).fetchall()
+    # With a stray quote DuckDB names a separator that is not there. The rows then show what is wrong.
+    return str(found[0][0]) if any(found[0][0] in line for line in lines) else ","
+
+
+def _filled_part(cells: list[str]) -> list[str]:
     """A row up to its last filled cell."""
-    row = [tidy(cell) for cell in cells]
-    while row and not row[-1]:
-        row.pop()
-    return row
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells
+
+
+def _filled(frame: pd.DataFrame) -> Array:
+    """Which rows hold anything but spaces."""
+    filled: Array = frame.notna().to_numpy().any(axis=1)
+    filled[filled] = [
+        any(str(cell).strip() for cell in row[pd.notna(row)]) for row in frame[filled].to_numpy()
+    ]
+    return filled
 
 
 def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
-
-
-def _blank(columns: Sequence[str]) -> str:
-    """The SQL that tells whether all these cells are empty."""
-    return f"trim(concat({', '.join(columns)}), ' \t') = ''"
-
-
-def _first(records: Array, flags: Array) -> int | None:
-    """The first of these records that is flagged."""
-    flagged = records[flags[records]]
-    return int(flagged[0]) if len(flagged) else None
+    cell = cell.strip().lower()
+    return bool(_DECIMAL.fullmatch(cell)) or cell.lstrip("+-") in ("nan", "inf", "infinity", *_BOOLEANS)

@@ -88,7 +88,7 @@ def load(path: FileName) -> Solution | Memory | Classifier:
     arrays = read_arrays(Path(path))
     if _HEADER not in arrays:
         raise CapacitasError(
-            f"{path} holds arrays, but no network saved by capacitas. Give a file that save, fit or store wrote."
+            f"{path} holds arrays, but no saved network. Give a file that save, fit or store wrote."
         )
     try:
         text = str(arrays[_HEADER])
@@ -104,7 +104,7 @@ def load(path: FileName) -> Solution | Memory | Classifier:
             f"Cannot load {path}, which may be damaged or from a newer release. {error}"
         ) from None
     raise CapacitasError(
-        f"{path} has format version {version}, and this release reads up to version {VERSION}. Upgrade capacitas."
+        f"{path} has format version {version}, and this release reads up to {VERSION}. Upgrade capacitas."
     )
 
 
@@ -159,7 +159,7 @@ def _described(spec: Spec, registry: Registry[Any]) -> dict[str, Any]:
     except CapacitasError:
         pass
     raise CapacitasError(
-        f"{spec!r} holds a class of your own, and a saved file holds no code. Save its arrays with numpy.save."
+        f"{spec!r} holds a class of your own, and a saved file holds no code. Use numpy.save on the arrays."
     )
 
 
