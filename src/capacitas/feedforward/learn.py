@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from capacitas.core.arrays import finite_matrix
+from capacitas.core.arrays import finite_matrix, numeric
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_memory
 from capacitas.core.seeds import settle_seed
@@ -40,14 +40,16 @@ def learn(
         )
     machine = model.machine
     method = choose_learner(machine, learner)
-    inputs = finite_matrix(X, "X")
-    count, size = inputs.shape
-    labels, coding = checked_labels(y, count)
-    machine.inputs_per_unit(size)
-    require_memory(method.memory(machine, count, size), f"Learning {count:,} patterns of {size:,} inputs")
+    inputs = numeric(X, "X")
+    if inputs.ndim == 2:  # before the scan for NaN, which would read all of a file that is mapped to memory
+        count, size = inputs.shape
+        machine.inputs_per_unit(size)
+        require_memory(method.memory(machine, count, size), f"Learning {count:,} patterns of {size:,} inputs")
+    inputs = finite_matrix(inputs, "X")
+    labels, coding = checked_labels(y, len(inputs))
     seed = settle_seed(seed)
     attempt = method.train(machine, inputs, labels, np.random.default_rng(seed))
-    errors = count - int(np.count_nonzero(machine.right(attempt.weights, inputs, labels)))
+    errors = int(np.count_nonzero(~machine.right(attempt.weights, inputs, labels)))
     return Solution(
         model=model,
         learner=method,

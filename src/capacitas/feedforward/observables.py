@@ -79,8 +79,8 @@ def overlaps(solutions: Iterable[Solution]) -> Overlaps:
     """The cosines q and D between solutions of one pattern set, Eq. 44–47.
 
     Two solutions are first aligned by the machine's symmetries, so as to make Σq largest. With full wiring,
-    units that the output treats alike are matched by solving an assignment problem. In a parity machine,
-    an even number of units may also change sign.
+    units that the output treats alike are matched by solving an assignment problem. The units of a parity
+    machine are matched so as to make Σ|q| largest, and then an even number of them change sign.
     """
     given = [_checked(one) for one in (solutions if isinstance(solutions, Iterable) else [solutions])]
     if len(given) < 2:

@@ -22,7 +22,7 @@ def plot_local_fields(
     """The distribution of `local_fields`, as in Fig. 8."""
     reach = _reach(fields, 0.999)
     # Zero lies on an edge, since learning leaves a step there.
-    histogram = distribution(fields, bins, (-reach * (bins // 2) / (bins - bins // 2), reach))
+    histogram = distribution(fields, bins, (-reach * (bins // 2) / max(1, bins - bins // 2), reach))
     return _draw(histogram, "local field  y w·x / |w|", ax, label)
 
 

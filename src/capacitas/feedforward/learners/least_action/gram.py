@@ -50,7 +50,7 @@ class Gram:
             mean_square = float(self._take(inputs, blocks).mean()) / self.n
             self.unit *= 2.0 ** round(math.log2(mean_square) / 2)
             diagonal = self._take(inputs, blocks)
-        self.inverse_diagonal = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal > 1e-30)
+        self.inverse_diagonal = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal > 1e-24)
         self.rows = aligned(capacity(blocks, count), padded(count))
         if len(self.rows) == blocks * count:
             self.slots = np.arange(blocks * count).reshape(blocks, count)

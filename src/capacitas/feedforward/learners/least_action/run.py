@@ -1,6 +1,7 @@
 """One run of least action: its state, and the loop around the compiled steps."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class Run:
             self.hopeless = ~usable.all(axis=0)
         self.fields = aligned(hidden, padded(self.count))
         self.keys = aligned(1, padded(self.count), self.votes.dtype.type)[0]
+        self.best, self.pending = strengths.copy(), np.empty((self.count, 2), dtype=np.int64)
         self.progress = np.zeros(7)
         if strengths.any():
             weights = self.gram.weights(strengths).astype(np.float32)
@@ -55,15 +57,13 @@ class Run:
 
     def finish(self, *, adaptive: bool, cyclic: bool, epsilon: float, most_steps: int) -> Attempt:
         """Take steps until every pattern is stored, Eq. 42 says stop, or the steps run out."""
-        gram, progress, best = self.gram, self.progress, self.strengths.copy()
-        pending = np.empty((self.count, 2), dtype=np.int64)
+        gram, progress, best = self.gram, self.progress, self.best
         state = self.fields, self.keys, self.votes, gram.rows, gram.slots, gram.inverse_diagonal
-        record = self.strengths, best, pending, progress
         rule = gram.n, self.stride, self.parity, adaptive, cyclic or self.parity, epsilon
+        advance = partial(steps.advance, *state, self.strengths, best, self.pending, progress, *rule)
         chunk = 1 + _FIELDS_A_CALL // (self.count + 200)
         while True:
-            until = min(most_steps, int(progress[steps.STEPS]) + chunk)
-            outcome = steps.advance(*state, *record, *rule, until)
+            outcome = advance(min(most_steps, int(progress[steps.STEPS]) + chunk))
             if outcome == steps.NEEDS_ROW:
                 self._build_rows(int(progress[steps.UNIT]), int(progress[steps.PATTERN]))
             elif outcome != steps.PAUSED or progress[steps.STEPS] >= most_steps:
@@ -71,7 +71,7 @@ class Run:
                 if outcome != steps.SOLVED or self._confirm(weights):
                     break
         reason = {
-            steps.SOLVED: "some patterns have too many inputs of zero to be stored",
+            steps.SOLVED: "some patterns have too many inputs of zero, or near it, to be stored",
             steps.STALLED: f"the weights changed by less than epsilon={epsilon:g} (Eq. 42)",
             steps.PAUSED: f"the limit of {most_steps:,} steps was reached",
         }[outcome]
