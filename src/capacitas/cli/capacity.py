@@ -9,7 +9,7 @@ from typing import Any
 from cyclopts import App, Parameter
 
 import capacitas as cap
-from capacitas.cli.options import Command, Options, with_options
+from capacitas.cli.options import Command, Options, group, with_options
 from capacitas.cli.output import Json, emit
 from capacitas.cli.shared import LOCAL, Compute, check_picture, save_picture
 from capacitas.core.errors import CapacitasError
@@ -20,7 +20,7 @@ from capacitas.core.text import table
 from capacitas.core.theory import OrderParameters, Prediction
 
 
-@Parameter(name="*", group="Measuring", negative=())
+@Parameter(name="*", group=group("Measuring"), negative=())
 @dataclass(frozen=True, kw_only=True)
 class Measuring:
     """The settings of a measurement.

@@ -8,7 +8,7 @@ from dataclasses import MISSING, dataclass, field
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 from docstring_parser import DocstringStyle, parse
 
 from capacitas.core.errors import CapacitasError
@@ -16,6 +16,13 @@ from capacitas.core.registry import Choice
 from capacitas.core.spec import Spec
 
 Command = Callable[..., Any]
+_GROUP_ORDER = ("Model", "Trial", "Measuring", "Patterns", "Running")
+
+
+@functools.cache
+def group(title: str) -> Group:
+    """A heading of the help, in the order in which a user thinks of the options."""
+    return Group(title, sort_key=(*_GROUP_ORDER, title).index(title))
 
 
 @dataclass(frozen=True)
@@ -43,14 +50,15 @@ class Options:
 
     def _annotation(self, key: str, text: str) -> Any:
         declared = inspect.getattr_static(self.spec, key, None)
-        kind: Any = str
+        listed = self.spec.takes_list(key)
+        kind: Any = str | None
         if isinstance(declared, Choice):
-            text += f" One of {', '.join(declared.registry)}, with any options as `name:key=value,...`."
-        elif self.spec.takes_list(key):
+            text += f" One of {', '.join(declared.registry)}, with any options as `name:key=value,key=value`."
+        elif listed:
             text += " Separate the numbers with commas."
         else:
             kind = _typed(self.spec.annotations()[key])
-        return Annotated[kind, Parameter(help=text, group=self.title, allow_leading_hyphen=kind is str)]
+        return Annotated[kind, Parameter(help=text, group=group(self.title), allow_leading_hyphen=listed)]
 
     def take(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Remove this group's options from `arguments`, and return them."""
@@ -72,7 +80,7 @@ def with_options(**groups: Options) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gathered(*positional: Any, **arguments: Any) -> Any:
-            taken = {name: group.take(arguments) for name, group in groups.items()}
+            taken = {name: options.take(arguments) for name, options in groups.items()}
             return command(*positional, **taken, **arguments)
 
         parameters = [

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from capacitas.cli.options import group
 from capacitas.core.errors import CapacitasError
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 _PICTURE_TYPES = (".png", ".pdf", ".svg")
 
 
-@Parameter(name="*", group="Running", negative=())
+@Parameter(name="*", group=group("Running"), negative=())
 @dataclass(frozen=True, kw_only=True)
 class Compute:
     """Where the trials run.
