@@ -17,5 +17,5 @@ def plot_phase_diagram(diagram: PhaseDiagram, ax: Axes | None = None) -> Axes:
     ax.plot(*retrieval, DASHES[0], color=COLOURS[0], label="retrieval states exist below")
     ax.plot(*first_order, DASHES[1], color=COLOURS[1], label="retrieval has the lowest free energy below")
     ax.set(xlabel="load α = p/N", ylabel="temperature T", xlim=(0, glass.alpha[-1]), ylim=(0, None))
-    legend(ax)
+    legend(ax, columns=1)
     return ax

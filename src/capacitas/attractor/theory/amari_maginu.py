@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import Field
 from scipy.optimize import brentq, minimize_scalar
 
-from capacitas.attractor.theory.network import Network, obstacle_from
+from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError
 from capacitas.core.spec import Positive, checked
@@ -80,7 +80,7 @@ def _values(y: float) -> dict[str, float]:
     return {"m": overlap, "variance": (overlap / y) ** 2}
 
 
-def _obstacle(network: Network) -> str | None:
+def _obstacle(network: ReducedNetwork) -> str | None:
     departures = (network.temperature, network.threshold, network.bias, network.distortion, network.noise)
     if any(departures) or not network.two_state:
         return "it is a theory of the standard network at zero temperature"

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import erf, erfc
 
 from capacitas.attractor.theory.branches import Equations
-from capacitas.attractor.theory.network import problem_of, reduced
+from capacitas.attractor.theory.reduction import problem_of, reduced
 from capacitas.core.arrays import Floats, numeric
 from capacitas.core.errors import CapacitasError
 from capacitas.core.spec import checked

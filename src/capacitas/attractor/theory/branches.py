@@ -1,12 +1,13 @@
 """The self-consistent equations that replica symmetry and the signal-to-noise analysis share.
 
-A neuron with pattern bit ξ sees u = (ξ − a)m − θ + σz + ΓF(u), and
+With patterns of bias a, the covariance rule gives the field W(S − a) + a. A neuron with pattern bit ξ then
+sees u = (ξ − a)m + a − θ + σz + Γ(F(u) − a), and
 
-    m = E (ξ − a)F/(1 − a²),   q = E F²,   U = E dF/dh,   r = q/(1 − U)²,
+    m = E (ξ − a)F/(1 − a²),   q = E (F − a)²,   U = E dF/dh,   r = q/(1 − U)²,
     σ² = αr + (αΔ₀² + η²)q,    Γ = αU/(1 − U) + (αΔ₀² + η²)U.
 
-For ±1 neurons Γ drops out and U is the susceptibility C. The load is a single-valued function of σ along a
-branch, though the converse fails at the capacity. So σ is the parameter, and capacity is a maximum.
+For ±1 neurons the term ΓF drops out and U is the susceptibility C. Along a branch the load is a function
+of σ, though the converse fails at the capacity. So σ is the parameter, and the capacity is a maximum.
 """
 
 from __future__ import annotations
@@ -18,12 +19,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
-from capacitas.attractor.theory.network import Network
+from capacitas.attractor.theory.reduction import ReducedNetwork
 from capacitas.attractor.theory.responses import Maxwell, Response, Table, Thermal
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import ConvergenceError
 
-QUIET = 1e-9
+QUIET = 1e-7
 """The σ that stands for no noise."""
 
 _NO_SOLUTION = -1.0
@@ -53,11 +54,14 @@ class _BranchEnded(Exception):
 class Equations:
     """The equations of one network: for ±1 neurons, or for the analog neuron in `table`."""
 
-    def __init__(self, network: Network, table: Table | None = None) -> None:
+    def __init__(self, network: ReducedNetwork, table: Table | None = None) -> None:
         self.network, self.table = network, table
         self.thermal = Thermal(network.temperature)
         self.bound = table.bound if table else 1.0
-        self.shares, self.signals = network.sites()
+        # Where the neurons with ξ = −1 mirror those with ξ = +1, one kind stands for both.
+        mirrored = not (network.bias or network.threshold) and (table is None or table.odd)
+        self.bits = np.array([1.0] if mirrored else [1.0, -1.0])
+        self.shares, self.signals = (1 + network.bias * self.bits) / len(self.bits), self.bits - network.bias
         self.readout = self.shares * self.signals / (1 - network.bias**2)
 
     def fold(self) -> Point | None:
@@ -65,7 +69,7 @@ class Equations:
         sigma, ended = 2 * self.bound, 2 * self.bound
         while (point := self.at(sigma)) is None:
             sigma, ended = sigma / 1.3, sigma
-            if sigma < 1e-7:
+            if sigma < QUIET:
                 return None
         loads = {0.0: _NO_SOLUTION, sigma: point.alpha, ended: _NO_SOLUTION}
         loads |= {lower: self.load(lower) for lower in sigma / 1.3 ** np.arange(1, 9)}
@@ -87,8 +91,8 @@ class Equations:
         """The greatest load for σ from `low` to `high`, where there is a solution at `known`."""
         options = {"xatol": known * (1e-4 if self.table else 1e-10)}
         peak = minimize_scalar(lambda s: -self.load(s), bounds=(low, high), method="bounded", options=options)
-        points = [point for point in (self.at(float(peak.x)), self.at(float(known))) if point]
-        return max(points, key=lambda point: point.alpha, default=None)
+        point = self.at(float(peak.x))
+        return point if point and point.alpha > 0 else self.at(float(known))
 
     def retrieval(self, alpha: float, fold: Point) -> Point:
         """The retrieval state at a load no greater than that of `fold`."""
@@ -108,15 +112,15 @@ class Equations:
     def at(self, sigma: float, alpha: float | None = None, retrieving: bool = True) -> Point | None:
         """The solution at this σ, with Γ taken at load `alpha`, by default the solution's own."""
         try:
-            if self.table is None:
-                return self._solve(self.thermal, sigma, retrieving)
-            return self._with_feedback(self.table, sigma, alpha, retrieving)
+            if self.table is None and not self.network.bias:
+                return self._solve(sigma, 0.0, retrieving)
+            return self._with_feedback(sigma, alpha, retrieving)
         except _BranchEnded:
             return None
 
     def overlap(self, point: Point) -> float:
         """The overlap of the ±1 read-out with the pattern."""
-        return float(self.shares * [1, -1] @ point.response.sign(point.means, point.sigma))
+        return float(self.shares * self.bits @ point.response.sign(point.means, point.sigma))
 
     def replica_stable(self, point: Point, alpha: float) -> bool:
         """The condition of de Almeida and Thouless: [α/(1 − U)² + αΔ₀² + η²] E F′² < 1."""
@@ -127,54 +131,65 @@ class Equations:
 
     def _descend(self, alpha: float, sigma: float, retrieving: bool) -> Point:
         """The solution at this load with the greatest σ below the given one."""
+        # Fixing the load in Γ keeps the retrieval branch in one piece, and would fold the other.
+        fixed = alpha if retrieving else None
 
         def excess(sigma: float) -> float:
-            return self.load(sigma, alpha, retrieving) - alpha
+            return self.load(sigma, fixed, retrieving) - alpha
 
         while sigma > QUIET:
             lower = max(sigma / (2 if sigma > 1e-3 else 30), QUIET)
             if excess(lower) <= 0:
-                point = self.at(brentq(excess, lower, sigma, xtol=1e-18), alpha, retrieving)
+                point = self.at(brentq(excess, lower, sigma, xtol=1e-18, disp=False), fixed, retrieving)
                 if point is None or abs(point.alpha - alpha) > 1e-6 * max(alpha, 1):
                     raise ConvergenceError(f"The mean-field equations did not converge at alpha={alpha:g}.")
                 return point
             sigma = lower
-        point = self.at(QUIET, alpha, retrieving)
+        point = self.at(QUIET, fixed, retrieving)
         assert point is not None
         return point
 
-    def _with_feedback(self, table: Table, sigma: float, alpha: float | None, retrieving: bool) -> Point:
+    def _with_feedback(self, sigma: float, alpha: float | None, retrieving: bool) -> Point:
         points: dict[float, Point] = {}
 
         def mismatch(feedback: float) -> float:
             if feedback not in points:
                 near = next(reversed(points.values())).m if points else None
-                points[feedback] = self._solve(Maxwell(table, feedback), sigma, retrieving, near)
+                points[feedback] = self._solve(sigma, feedback, retrieving, near)
             point = points[feedback]
             load = max(point.alpha, 0) if alpha is None else alpha
             return self.network.feedback(load, point.susceptibility) - feedback
 
         limit = 0.25 / self.bound * max(1, sigma)
         start, step = 0.0, float(np.clip(1.2 * mismatch(0.0), -limit, limit))
-        for _ in range(40):
-            if mismatch(start) * mismatch(start + step) <= 0:
-                feedback = brentq(mismatch, start, start + step, xtol=1e-10)
+        for _ in range(24):
+            try:
+                crossed = mismatch(start) * mismatch(start + step) <= 0
+            except _BranchEnded:
+                limit, step = abs(step) / 4, step / 4
+                continue
+            if crossed:
+                feedback = brentq(mismatch, start, start + step, xtol=1e-10 if self.table else 1e-13)
                 mismatch(feedback)
                 return points[feedback]
             start, step = start + step, float(np.clip(2 * step, -limit, limit))
         raise _BranchEnded
 
-    def _solve(self, response: Response, sigma: float, retrieving: bool, near: float | None = None) -> Point:
-        network = self.network
+    def _solve(self, sigma: float, feedback: float, retrieving: bool, near: float | None = None) -> Point:
+        network, a = self.network, self.network.bias
+        response: Response = Maxwell(self.table, feedback) if self.table else self.thermal
+        offset = a * (1 - feedback) - network.threshold
 
         def surplus(m: float) -> tuple[float, float]:
-            averages = response.averages(self.signals * m - network.threshold, sigma)
-            return self.readout @ averages.output - m, (self.readout * self.signals) @ averages.slope - 1
+            averages = response.averages(self.signals * m + offset, sigma)
+            slope = (self.readout * self.signals) @ averages.slope
+            return float(self.readout @ averages.output - m), float(slope - 1)
 
         m = _largest_root(surplus, self.bound, near) if retrieving else 0.0
-        means = self.signals * m - network.threshold
+        means = self.signals * m + offset
         averages = response.averages(means, sigma)
-        q, u = float(self.shares @ averages.square), float(self.shares @ averages.slope)
+        q = float(self.shares @ (averages.square - 2 * a * averages.output) + a**2)
+        u = float(self.shares @ averages.slope)
         if u >= 1 or q <= 0:
             raise _BranchEnded
         alpha = (sigma**2 / q - network.noise**2) / ((1 - u) ** -2 + network.distortion)

@@ -1,4 +1,4 @@
-"""The temperature, the noise and the dilution at which retrieval ends."""
+"""Where retrieval ends: the critical temperature and noise, and the limit of extreme dilution."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import replace
 from scipy.optimize import brentq, minimize_scalar
 
 from capacitas.attractor.models import Hopfield
-from capacitas.attractor.theory.network import problem_of, reduced
+from capacitas.attractor.theory.reduction import problem_of, reduced
 from capacitas.attractor.theory.signal_to_noise import folds
 from capacitas.attractor.theory.sompolinsky import SynapseLike, synapse_moments
 from capacitas.core.errors import CapacitasError
@@ -51,7 +51,8 @@ def _critical(parameter: str, alpha: float, problem: Problem[Hopfield]) -> float
     alpha = checked("alpha", alpha, NonNegative)
 
     def spare_load(value: float) -> float:
-        network = reduced(replace(problem, model=replace(problem.model, **{parameter: float(value)})))
+        model = Hopfield.build(problem.model.parameters() | {parameter: value})
+        network = reduced(replace(problem, model=model))
         if network.stochastic and not network.symmetric:
             raise CapacitasError("No theory covers stochastic neurons with asymmetric couplings.")
         _, fold, _ = folds(network)

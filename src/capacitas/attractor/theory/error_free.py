@@ -10,7 +10,7 @@ import math
 from functools import partial
 from typing import Any
 
-from capacitas.attractor.theory.network import Network, obstacle_from, reduced
+from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
 from capacitas.core.theory import Prediction, Problem, Theory
 
 
@@ -18,7 +18,7 @@ def size_obstacle(problem: Problem[Any]) -> str | None:
     return None if (problem.size or 0) > 1 else "it depends on N, so give a size of 2 or more"
 
 
-def _network_obstacle(network: Network) -> str | None:
+def _network_obstacle(network: ReducedNetwork) -> str | None:
     if network.temperature or not network.two_state:
         return "it is a theory of ±1 neurons at zero temperature"
     return "it needs unbiased patterns" if network.bias else None

@@ -2,9 +2,9 @@
 
 With v = αΔ₀² + η², Q = 1 − C − D(1 − q₀), r₀ = q₀/Q² and r₁ = r₀ + (1 − q₀)/((1 − C)Q), the field is
 
-    h = (ξ − a)m − θ + σz + st,   σ² = αr₀ + vq₀,   s² = α(r₁ − r₀) + v(1 − q₀).
+    h = ξm − θ + σz + st,   σ² = αr₀ + vq₀,   s² = α(r₁ − r₀) + v(1 − q₀).
 
-⟨·⟩ averages over t with the weight exp(D|h|). Then m = E (ξ − a)⟨sgn h⟩/(1 − a²), q₀ = E⟨sgn h⟩²,
+⟨·⟩ averages over t with the weight exp(D|h|). Then m = E ξ⟨sgn h⟩, q₀ = E⟨sgn h⟩²,
 C = 2E⟨δ(h)⟩, and the free energy is stationary in D. The averages over t have closed forms in λ = Ds,
 which stays near 1 while s and D range over many decades, so the unknowns are (m, ln s, ln λ).
 """
@@ -20,12 +20,12 @@ from scipy.optimize import brentq, minimize_scalar, root
 from scipy.special import erf, log_ndtr
 
 from capacitas.attractor.theory.branches import Equations, Point
-from capacitas.attractor.theory.network import Network, obstacle_from, reduced
+from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
 from capacitas.attractor.theory.replica_symmetric import equilibrium_obstacle
-from capacitas.attractor.theory.responses import _density as density
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError, ConvergenceError
 from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
+from capacitas.numerics.gaussian import density
 
 _TOLERANCE = 1e-10
 _UNBROKEN = 1e-10
@@ -121,11 +121,11 @@ def _fold(branch: _Branch, symmetric: Point) -> float:
     return float(peak.x)
 
 
-def _obstacle(network: Network) -> str | None:
+def _obstacle(network: ReducedNetwork) -> str | None:
     if obstacle := equilibrium_obstacle(network):
         return obstacle
-    if network.temperature:
-        return "it is solved at zero temperature only"
+    if network.temperature or network.bias:
+        return "it is solved only at zero temperature and for unbiased patterns"
     symmetric = Equations(network).fold()
     if symmetric is None or symmetric.susceptibility > _MOST_SUSCEPTIBLE:
         return "it starts from the replica-symmetric retrieval state, which is too weak here"

@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 
 from capacitas.attractor.models import Hopfield
 from capacitas.attractor.theory.branches import Equations, Point
-from capacitas.attractor.theory.network import Network, problem_of, reduced
+from capacitas.attractor.theory.reduction import ReducedNetwork, problem_of, reduced
 from capacitas.attractor.theory.replica_symmetric import equilibrium_obstacle, free_energy
 from capacitas.attractor.theory.sompolinsky import synapse_moments
 from capacitas.core.arrays import Floats
@@ -73,7 +73,7 @@ def phase_diagram(model: Hopfield | None = None, points: int = 41) -> PhaseDiagr
 
 
 def first_order_load(model: Hopfield | None = None) -> float:
-    """The load below which retrieval has a lower free energy than the spin glass, at the model's temperature."""
+    """The load below which retrieval has the lowest free energy, at the model's temperature."""
     model = _checked(problem_of(model).model)
     equations = Equations(_network(model, model.temperature))
     fold = equations.fold()
@@ -86,7 +86,7 @@ def spin_glass_temperature(alpha: float, model: Hopfield | None = None) -> float
     return synapse_moments(model.synapse).gain * _freezing(_network(model, 0.0), alpha)
 
 
-def _network(model: Hopfield, temperature: float) -> Network:
+def _network(model: Hopfield, temperature: float) -> ReducedNetwork:
     return reduced(problem_of(replace(model, temperature=float(temperature))))
 
 
@@ -100,7 +100,7 @@ def _checked(model: Hopfield) -> Hopfield:
     return model
 
 
-def _freezing(network: Network, alpha: float) -> float:
+def _freezing(network: ReducedNetwork, alpha: float) -> float:
     """The root above 1 of α/(T − 1)² + v/T² = 1, where q = 0 loses stability."""
     noise = network.coupling_noise(alpha)
     if not alpha:

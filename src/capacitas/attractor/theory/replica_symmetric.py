@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from capacitas.attractor.theory.branches import Equations, Point
-from capacitas.attractor.theory.network import Network, obstacle_from, reduced
+from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
 from capacitas.attractor.theory.states import NO_RETRIEVAL, coexisting
 from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
 
@@ -14,21 +14,21 @@ _ERROR = 1e-11
 """The quadrature is exact to rounding, so the root finders' tolerances set the error."""
 
 
-def equilibrium_obstacle(network: Network) -> str | None:
+def equilibrium_obstacle(network: ReducedNetwork) -> str | None:
     if not network.two_state:
         return "it is a theory of ±1 neurons"
     return None if network.symmetric else "asymmetric couplings have no energy"
 
 
 def free_energy(equations: Equations, point: Point, alpha: float) -> float:
-    """The free energy of one neuron, in units of the gain, with v = αΔ₀² + η²:
+    """The free energy of one neuron for unbiased patterns, in units of the gain, with v = αΔ₀² + η²:
 
-    f = (1 − a²)m²/2 + (α/2)[1 + T ln(1 − C) − q/(1 − C) + rC] − TvC²/4 − T E ln 2cosh(h/T).
+    f = m²/2 + (α/2)[1 + T ln(1 − C) − q/(1 − C) + rC] − TvC²/4 − T E ln 2cosh(h/T).
     """
     network, c = equations.network, point.susceptibility
     crosstalk = 1 + network.temperature * math.log1p(-c) - point.q / (1 - c) + point.r * c
     return float(
-        (1 - network.bias**2) * point.m**2 / 2
+        point.m**2 / 2
         + alpha * crosstalk / 2
         - network.temperature * network.coupling_noise(alpha) * c**2 / 4
         - equations.shares @ equations.thermal.potential(point.means, point.sigma)
@@ -39,7 +39,8 @@ def _describe(equations: Equations, point: Point, alpha: float) -> OrderParamete
     values = {"m": point.m, "q": point.q, "r": point.r, "C": point.susceptibility}
     if equations.network.bias:
         values["overlap"] = equations.overlap(point)
-    values["free_energy"] = free_energy(equations, point, alpha)
+    else:
+        values["free_energy"] = free_energy(equations, point, alpha)
     return OrderParameters(alpha, values, _ERROR, equations.replica_stable(point, alpha))
 
 

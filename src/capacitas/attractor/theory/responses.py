@@ -12,9 +12,8 @@ from scipy.special import erf, ndtr
 
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError
+from capacitas.numerics.gaussian import density
 from capacitas.numerics.piecewise import tabulate
-
-_ROOT_2PI = math.sqrt(2 * math.pi)
 
 
 class Averages(NamedTuple):
@@ -40,7 +39,7 @@ class Response(Protocol):
 # The trapezoid rule converges exponentially for these analytic integrands: this step leaves 1e-16.
 _STEP = 0.22
 _Z = _STEP * np.arange(-40, 41)
-_GAUSSIAN = _STEP * np.exp(-(_Z**2) / 2) / _ROOT_2PI
+_GAUSSIAN = _STEP * density(_Z)
 _T = _STEP * np.arange(-86, 87)
 _LOGISTIC = _STEP / (2 * np.cosh(_T) ** 2)
 
@@ -54,9 +53,8 @@ class Thermal:
 
     def __init__(self, temperature: float) -> None:
         self.temperature = temperature
-        self.offsets, self.shares = (
-            (temperature * _T, _LOGISTIC) if temperature else (np.zeros(1), np.ones(1))
-        )
+        self.offsets: Floats = temperature * _T if temperature else np.zeros(1)
+        self.shares: Floats = _LOGISTIC if temperature else np.ones(1)
 
     def averages(self, means: Floats, sigma: float) -> Averages:
         if sigma < self.temperature:
@@ -64,16 +62,17 @@ class Thermal:
             square = output**2 @ _GAUSSIAN
             return Averages(output @ _GAUSSIAN, square, (1 - square) / self.temperature)
         x = (means[:, None] - self.offsets) / sigma
-        slope = 2 * _density(x) @ self.shares / sigma
+        slope = 2 * density(x) @ self.shares / sigma
         return Averages(erf(x / math.sqrt(2)) @ self.shares, 1 - self.temperature * slope, slope)
 
     def squared_slope(self, means: Floats, sigma: float) -> Floats:
         if sigma < self.temperature:
-            return ((1 - np.tanh(self._arguments(means, sigma)) ** 2) / self.temperature) ** 2 @ _GAUSSIAN
+            slope = (1 - np.tanh(self._arguments(means, sigma)) ** 2) / self.temperature
+            return np.asarray(slope**2 @ _GAUSSIAN)
         if not self.temperature:
             return np.full(means.shape, math.inf)
         x = (means[:, None] - self.offsets) / sigma
-        return _density(x) @ self.shares**2 * (4 / (_STEP * sigma * self.temperature))
+        return np.asarray(density(x) @ self.shares**2 * (4 / (_STEP * sigma * self.temperature)))
 
     def sign(self, means: Floats, sigma: float) -> Floats:
         return self.averages(means, sigma).output
@@ -84,7 +83,7 @@ class Thermal:
             x = self._arguments(means, sigma)
             return self.temperature * np.logaddexp(x, -x) @ _GAUSSIAN
         x = (means[:, None] - self.offsets) / sigma
-        return np.asarray(sigma * (x * erf(x / math.sqrt(2)) + 2 * _density(x)) @ self.shares)
+        return np.asarray(sigma * (x * erf(x / math.sqrt(2)) + 2 * density(x)) @ self.shares)
 
     def _arguments(self, means: Floats, sigma: float) -> Floats:
         return (means[:, None] + sigma * _Z) / self.temperature
@@ -99,6 +98,8 @@ class Table:
         nodes = 0.5 * np.sinh(np.linspace(-reach, reach, cells + 1))
         self.nodes, self.values = tabulate(transfer, nodes, 8 * self.bound / cells)
         self.widths, self.rises = np.diff(self.nodes), np.diff(self.values)
+        probes = self.nodes[np.abs(self.nodes) > 1e-8]
+        self.odd = bool(np.abs(transfer(probes) + transfer(-probes)).max() < 1e-14 * self.bound)
         self.monotonic = bool(self.rises.min() > -1e-12 * self.bound)
 
 
@@ -128,14 +129,14 @@ class Maxwell:
         return Averages(
             self.lowest + passed @ self.rises,
             self.lowest**2 + passed @ self.square_rises,
-            _density(x) @ (self.rises / spread),
+            density(x) @ (self.rises / spread),
         )
 
     def squared_slope(self, means: Floats, sigma: float) -> Floats:
         if (self.spans < 1e-9).any():
             return np.full(means.shape, math.inf)
         x, spread = self._standardised(means, sigma)
-        return np.asarray(_density(x) @ (self.rises**2 / (self.spans * spread)))
+        return np.asarray(density(x) @ (self.rises**2 / (self.spans * spread)))
 
     def sign(self, means: Floats, sigma: float) -> Floats:
         return np.asarray(erf((means - self.switch) / (math.sqrt(2) * sigma)))
@@ -157,8 +158,3 @@ def output_bound(transfer: Callable[[Floats], Floats]) -> float:
     if not sizes.any():
         raise CapacitasError("The neuron's output is zero for every field. Check its scale.")
     return float(sizes.max())
-
-
-def _density(x: Floats) -> Floats:
-    # The floor keeps the exponential out of the slow subnormal range.
-    return np.asarray(np.exp(np.maximum(-x * x / 2, -600)) / _ROOT_2PI)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from capacitas.attractor.theory.branches import QUIET, Equations, Point
-from capacitas.attractor.theory.network import Network, obstacle_from, reduced
+from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
 from capacitas.attractor.theory.responses import Table, output_bound
 from capacitas.attractor.theory.states import NO_RETRIEVAL, coexisting
 from capacitas.core.arrays import Floats
@@ -19,7 +19,7 @@ _COARSE, _FINE = 1000, 4000
 """The cells of the grid that searches, and of the one that answers. Their difference is the error."""
 
 
-def fixed_point_obstacle(network: Network) -> str | None:
+def fixed_point_obstacle(network: ReducedNetwork) -> str | None:
     if network.stochastic:
         return "stochastic neurons have no fixed points"
     if not network.neuron.thermal:
@@ -27,12 +27,12 @@ def fixed_point_obstacle(network: Network) -> str | None:
     return None
 
 
-def equations_of(network: Network, cells: int = _FINE) -> Equations:
+def equations_of(network: ReducedNetwork, cells: int = _FINE) -> Equations:
     """The equations of any neuron. Only an analog one needs a table."""
     return Equations(network, None if network.two_state else Table(_transfer(network), cells))
 
 
-def folds(network: Network) -> tuple[Equations, Point | None, float]:
+def folds(network: ReducedNetwork) -> tuple[Equations, Point | None, float]:
     """The equations, their solution at capacity, and the numerical error of that capacity."""
     equations = equations_of(network)
     if network.two_state:
@@ -42,10 +42,11 @@ def folds(network: Network) -> tuple[Equations, Point | None, float]:
     fold = equations.fold_between(0.97 * rough.sigma, 1.03 * rough.sigma, rough.sigma)
     if fold is None or fold.alpha <= 0:
         return equations, None, rough.alpha
-    return equations, fold, abs(fold.alpha - rough.alpha)
+    # The Maxwell rule's error swings with the grid, so two grids can agree by chance to within a cell².
+    return equations, fold, abs(fold.alpha - rough.alpha) + fold.alpha * (16 / _FINE) ** 2
 
 
-def _transfer(network: Network) -> Callable[[Floats], Floats]:
+def _transfer(network: ReducedNetwork) -> Callable[[Floats], Floats]:
     if network.neuron.thermal:
         return lambda field: np.tanh(field / network.temperature)
     return network.neuron

@@ -12,6 +12,7 @@ import numpy as np
 from capacitas.attractor.synapses import SYNAPSES, Linear, Synapse
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError
+from capacitas.numerics.gaussian import density
 from capacitas.numerics.piecewise import integrate
 
 SynapseLike = Synapse | str | Callable[[Any], Any]
@@ -44,7 +45,7 @@ def synapse_moments(synapse: SynapseLike) -> SynapseMoments:
     def weighted(x: Floats, size: float) -> Floats:
         with np.errstate(all="ignore"):
             y = f(x) / size
-            values = np.stack([y, x * y, y * y]) * np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+            values = np.stack([y, x * y, y * y]) * density(x)
         if not np.isfinite(values).all():
             raise CapacitasError("The synapse must be finite for every Hebbian sum from −12 to 12.")
         return values

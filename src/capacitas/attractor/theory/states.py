@@ -31,7 +31,7 @@ def coexisting(
 
 
 def _named(state: OrderParameters, equations: Equations) -> OrderParameters:
-    if equations.network.threshold:
+    if equations.network.threshold or equations.network.bias:
         return replace(state, branch="no retrieval")
     if state.q > 1e-12:
         return replace(state, branch="spin glass")

@@ -6,20 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from capacitas.attractor.models import DenseMemory, Hopfield
-from capacitas.attractor.neurons import Neuron, Sign
+from capacitas.attractor.neurons import Neuron
 from capacitas.attractor.theory.sompolinsky import synapse_moments
-from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError
 from capacitas.core.patterns import Patterns
 from capacitas.core.theory import Problem
 
 
 @dataclass(frozen=True)
-class Network:
-    """A network in units of its gain, in which a stored unbiased pattern's mean field is 1.
+class ReducedNetwork:
+    """A network in units of its gain, in which a stored pattern's mean field is 1.
 
     At load α the couplings carry noise of variance (α·`distortion` + `noise`²)/N, where only the part
     `symmetric_distortion` of the first term is the same in both directions.
@@ -43,11 +40,6 @@ class Network:
         """Whether the neurons are ±1, at any temperature."""
         return self.stochastic or (self.neuron.thermal and self.temperature == 0)
 
-    def sites(self) -> tuple[Floats, Floats]:
-        """The shares of the neurons with ξ = +1 and ξ = −1, and their signals ξ − bias."""
-        signs = np.array([1.0, -1.0])
-        return (1 + self.bias * signs) / 2, signs - self.bias
-
     def coupling_noise(self, alpha: float) -> float:
         """v = αΔ₀² + η²."""
         return alpha * self.distortion + self.noise**2
@@ -58,7 +50,7 @@ class Network:
         return susceptibility * (alpha / (1 - susceptibility) + symmetric_noise)
 
 
-def reduced(problem: Problem[Any]) -> Network:
+def reduced(problem: Problem[Any]) -> ReducedNetwork:
     """The network of a problem, or a refusal that says why no Hebbian theory covers it."""
     model, bias = problem.model, problem.patterns.bias
     if isinstance(model, DenseMemory):
@@ -76,20 +68,19 @@ def reduced(problem: Problem[Any]) -> Network:
     moments = synapse_moments(model.synapse)
     distortion = (1 + moments.distortion) / model.connectivity - 1
     gain = moments.gain
-    analog = model.dynamics is not None and model.dynamics.name in ("mean-field", "continuous")
-    return Network(
+    return ReducedNetwork(
         neuron=model.neuron,
         temperature=model.temperature / gain,
-        stochastic=isinstance(model.neuron, Sign) and model.temperature > 0 and not analog,
+        stochastic=model.temperature > 0 and model.update_rule.name in ("async", "sync"),
         threshold=model.threshold / gain,
         bias=bias,
         distortion=distortion,
-        symmetric_distortion=distortion if model.symmetric or model.connectivity == 1 else moments.distortion,
+        symmetric_distortion=distortion if model.symmetric else moments.distortion,
         noise=model.noise / gain,
     )
 
 
-def obstacle_from(check: Callable[[Network], str | None]) -> Callable[[Problem[Any]], str | None]:
+def obstacle_from(check: Callable[[ReducedNetwork], str | None]) -> Callable[[Problem[Any]], str | None]:
     """A theory's `obstacle`: whatever `reduced` refuses, and then whatever `check` objects to."""
 
     def obstacle(problem: Problem[Any]) -> str | None:
