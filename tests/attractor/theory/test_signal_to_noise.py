@@ -62,3 +62,9 @@ def test_only_a_non_monotonic_neuron_gives_an_upper_estimate():
 def test_an_unbounded_neuron_is_refused(neuron):
     with pytest.raises(cap.CapacitasError, match="finite and bounded"):
         cap.predict(Hopfield(neuron=neuron))
+
+
+@pytest.mark.parametrize(("alpha", "branch"), [(0.02, "paramagnet"), (0.03, "spin glass")])
+def test_the_analog_neuron_freezes_where_the_hebb_matrix_outgrows_the_temperature(alpha, branch):
+    """The largest eigenvalue is 1 + 2√α, which reaches 1.32 at α = 0.0256."""
+    assert cap.order_parameters(Hopfield(neuron="tanh", temperature=1.32), alpha).branch == branch

@@ -15,6 +15,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
@@ -134,6 +135,7 @@ class Equations:
         # Fixing the load in Γ keeps the retrieval branch in one piece, and would fold the other.
         fixed = alpha if retrieving else None
 
+        @cache
         def excess(sigma: float) -> float:
             return self.load(sigma, fixed, retrieving) - alpha
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
@@ -110,6 +111,7 @@ def _freezing(network: ReducedNetwork, alpha: float) -> float:
 
 
 def _first_order(equations: Equations, fold: Point) -> float:
+    @cache
     def advantage(sigma: float) -> float:
         point = equations.at(sigma) or fold
         glass = equations.disordered(point.alpha)
@@ -117,7 +119,8 @@ def _first_order(equations: Equations, fold: Point) -> float:
 
     if advantage(fold.sigma) >= 0:
         return fold.alpha
-    lightest = equations.retrieval(1e-4 * fold.alpha, fold).sigma
-    if advantage(lightest) <= 0:
-        return 0.0
-    return equations.load(brentq(advantage, lightest, fold.sigma, xtol=1e-13))
+    for share in (0.25, 1e-4):
+        lighter = equations.retrieval(share * fold.alpha, fold).sigma
+        if advantage(lighter) > 0:
+            return equations.load(brentq(advantage, lighter, fold.sigma, xtol=1e-13))
+    return 0.0

@@ -33,7 +33,8 @@ def coexisting(
 def _named(state: OrderParameters, equations: Equations) -> OrderParameters:
     if equations.network.threshold or equations.network.bias:
         return replace(state, branch="no retrieval")
-    if state.q > 1e-12:
+    # A table's cells blur the field a little, which keeps q from vanishing.
+    if state.q > (1e-5 * equations.bound**2 if equations.table else 1e-12):
         return replace(state, branch="spin glass")
     values = {**state.order_parameters, "q": 0.0, "r": 0.0}
     return replace(state, order_parameters=values, branch="paramagnet")
