@@ -5,7 +5,7 @@ from capacitas import CapacitasError, Patterns
 from capacitas.core.patterns import Dataset, random_signs, rank
 
 COUNT = 40_000
-# A product of two inputs has a variance of at most 3, so each comparison fails by chance under 1e-7 of the time.
+# A product of two inputs has a variance of at most 3, so a comparison's false-alarm rate is below 1e-7.
 TOLERANCE = 5.5 * (3 / COUNT) ** 0.5
 
 

@@ -32,7 +32,7 @@ def test_the_backward_pass_is_the_slope_of_the_logistic_loss(parity):
     ids=str,
 )
 def test_the_defaults_store_more_than_two_patterns_a_weight(model, count, size):
-    """Over nine sets in ten are stored at these loads, so each case fails by chance under 1e-3 of the time."""
+    """Over nine sets in ten are stored at these loads, so the false-alarm rate is below 1e-3."""
     rng = np.random.default_rng(0)
     sets = [(rng.standard_normal((count, size)), rng.choice([-1, 1], count)) for _ in range(8)]
     assert sum(cap.learn(model, X, y, "backprop", seed=0).solved for X, y in sets) >= 4

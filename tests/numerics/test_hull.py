@@ -10,7 +10,7 @@ from capacitas.numerics.hull import max_margin
 
 
 def assert_proved(rows, found, tolerance=1e-9):
-    """The direction bounds the margin from below and the coefficients from above, so together they prove it."""
+    """The direction bounds the margin from below, the coefficients from above: together they prove it."""
     rows = np.asarray(rows, dtype=float)
     assert found.coefficients.min() >= 0
     assert found.coefficients.sum() == pytest.approx(1)

@@ -37,6 +37,13 @@ class LeastAction(Learner):
         rows = 4.0 * capacity(machine.blocks, count) * padded(count)
         return rows + 4.0 * count * (size + 2 * size // machine.blocks + 16 * machine.hidden)
 
+    def typical_load(self, machine: Machine) -> float:
+        if isinstance(machine.output, Product):
+            return 3.0 if machine.hidden == 2 else 3.5
+        if self.cyclic and machine.hidden > 1:
+            return 2.35 if machine.wiring == "tree" else 2.6
+        return 2.05
+
     def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
         from capacitas.feedforward.learners.least_action.run import Run
 
