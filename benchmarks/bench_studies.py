@@ -4,8 +4,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
 import capacitas as cap
 from benchmarks.harness import Row, process
 
@@ -63,8 +61,9 @@ def workers(folder):
 
 def million(folder):
     study, store = Path(folder, "million.toml"), Path(folder, "million.db")
+    margins = [step / 100 for step in range(50)]
     study.write_text(
-        f"seed = 1\n[[experiment]]\nmodel = 'perceptron'\nsize = 3\nmargin = {(np.arange(50) / 100).tolist()}\n"
+        f"seed = 1\n[[experiment]]\nmodel = 'perceptron'\nsize = 3\nmargin = {margins}\n"
         "precision = 1e-6\nmax_trials = 20000\n"
     )
     before = time.process_time()

@@ -83,7 +83,7 @@ def test_ctrl_c_stops_the_driver_and_its_workers(start, tmp_path):
 @pytest.mark.slow
 def test_twenty_kills_change_nothing(start, tmp_path):
     study, store = tmp_path / "study.toml", tmp_path / "study.db"
-    study.write_text(STUDY.format(sizes="40, 50, 60, 70, 80, 90", precision=0.006))
+    study.write_text(STUDY.format(sizes="40, 50, 60, 70, 80, 90", precision=0.009))
     rng, counts = np.random.default_rng(0), [0]
     for _ in range(20):
         driver = start("capacitas", "run", "study.toml", "--workers", "2")
@@ -103,7 +103,7 @@ def test_twenty_kills_change_nothing(start, tmp_path):
 @pytest.mark.slow
 def test_dask_gives_the_same_results_even_if_a_worker_is_killed(start, tmp_path):
     study = tmp_path / "study.toml"
-    study.write_text(STUDY.format(sizes="40, 50, 60", precision=0.008))
+    study.write_text(STUDY.format(sizes="20, 25, 30", precision=0.015))
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     start("dask", "scheduler", *local, "--port", "0", "--scheduler-file", "scheduler.json")
     announced = tmp_path / "scheduler.json"

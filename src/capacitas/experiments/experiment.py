@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property, partial
@@ -15,7 +14,7 @@ from capacitas.core.model import Model, Task
 from capacitas.core.patterns import Dataset, Patterns
 from capacitas.core.spec import Positive, checked
 from capacitas.core.version import VERSION
-from capacitas.experiments.fit import Crossing, success_rate
+from capacitas.experiments.fit import Crossing
 from capacitas.experiments.job import Trial, digest
 from capacitas.experiments.measurement import Measurement, Point
 from capacitas.experiments.search import Search
@@ -120,16 +119,14 @@ class Experiment:
             version=VERSION,
             task=self.description["task"],
             points=tuple(self._point(count, crossing) for count in sorted(search.tallies)),
+            width=crossing.width if crossing else None,
             rank=self._rank,
         )
 
     def _point(self, count: int, crossing: Crossing | None) -> Point:
         tally = self.search.tallies[count]
-        fitted = None
-        if crossing:
-            fitted = float(success_rate(math.log(count), math.log(crossing.count), crossing.width))
         low, high = tally.interval(crossing.dispersion if crossing else 1.0)
-        return Point(self._load(count), count, tally.trials, tally.rate, low, high, fitted)
+        return Point(self._load(count), count, tally.trials, tally.rate, low, high)
 
     def _message(self) -> str:
         search, reach = self.search, self.search.reach

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Point:
-    """The success rate at one load, with its 95% interval and the fitted curve's value."""
+    """The success rate at one load, with its 95% interval."""
 
     alpha: float
     count: int
@@ -25,7 +25,6 @@ class Point:
     success: float
     low: float
     high: float
-    fitted: float | None
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,8 @@ class Measurement:
     """The load `alpha` at which half the trials succeed, with its 95% interval from `low` to `high`.
 
     The three are None when no crossing was found. `stopped` says why the search ended, and `message`
-    says it in words. `count` is the same capacity as a number of patterns. On a caller's data, `rank`
+    says it in words. `count` is the same capacity as a number of patterns, and `width` the scale in ln p of
+    the logistic curve fitted there. On a caller's data, `rank`
     is its rank, `alpha_per_weight` counts the weights by it, and `random` is the same measurement on
     random patterns.
     """
@@ -53,6 +53,7 @@ class Measurement:
     version: str
     task: Mapping[str, Any] = field(repr=False)
     points: tuple[Point, ...] = field(repr=False)
+    width: float | None = field(repr=False)
     rank: int | None = None
     random: Measurement | None = field(default=None, repr=False)
 

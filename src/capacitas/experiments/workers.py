@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -94,7 +94,9 @@ def open_pool(workers: int | None, executor: Executor | None, trial_memory: floa
         yield Pool(_run_here, 1, 1)
         return
     # Unlike the standard pool, loky needs no `__main__` guard and can send a caller's lambda.
-    processes = loky.get_reusable_executor(workers, timeout=300, initializer=_serve, env=_ONE_THREAD)
+    processes = loky.get_reusable_executor(
+        workers, timeout=300, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
     try:
         yield Pool(processes.submit, workers, 2 * workers)
     except BaseException:
@@ -111,16 +113,16 @@ def _run_here(function: Callable[[Batch], Any], batch: Batch) -> Future[Any]:
     return future
 
 
-def _serve() -> None:
+def _serve(driver: int) -> None:
     """Leave Ctrl-C to the driver, and end when the driver does, however it dies."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    driver = os.getppid()
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == driver:
-            time.sleep(0.5)
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(driver).wait()
         os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
 

@@ -13,6 +13,7 @@ from capacitas.core.errors import CapacitasError
 from capacitas.core.model import MODELS
 from capacitas.core.patterns import Patterns
 from capacitas.core.theory import Prediction, levels, predict
+from capacitas.experiments.fit import success_rate
 from capacitas.experiments.measurement import Measurement
 from capacitas.experiments.results import names
 from capacitas.experiments.scaling import parameter_named, series
@@ -20,6 +21,7 @@ from capacitas.plots.style import COLOURS, DASHES, GREY, MARKERS, axes, legend
 
 _AXIS_NAMES = {"size": "size N", "hidden": "hidden units K"}
 _MOST_SERIES = 28
+_FIRM_TRIALS = 8
 
 
 def plot_success(
@@ -31,21 +33,27 @@ def plot_success(
     labels = [m.label for m in shown] if len({m.label for m in shown}) == len(shown) else names(shown)
     ax = axes(ax)
     for measurement, label, (colour, marker) in zip(shown, labels, _looks(len(shown)), strict=True):
-        points = measurement.points
-        alpha, rate = np.array([p.alpha for p in points]), np.array([p.success for p in points])
-        errors = np.abs([rate - [p.low for p in points], [p.high for p in points] - rate])
-        ax.errorbar(alpha, rate, errors, fmt="none", color=colour, linewidth=0.8, alpha=0.4)
-        weight = np.array([p.trials for p in points]) / max((p.trials for p in points), default=1)
-        text = _literal(f"{label}: {measurement.estimate()}")
-        ax.scatter(alpha, rate, 8 + 30 * weight, color=colour, marker=marker, label=text, zorder=3)
-        if measurement.alpha is not None:
-            ax.plot(alpha, np.array([p.fitted for p in points]), color=colour, linewidth=1.2)
+        _draw_curve(ax, measurement, _literal(f"{label}: {measurement.estimate()}"), colour, marker)
     for prediction, dashes in zip(lines, itertools.cycle(DASHES)):
         text = f"{prediction.label}: {prediction.alpha:.4g}"
         ax.axvline(prediction.alpha, color=GREY, linestyle=dashes, linewidth=1.2, label=_literal(text))
     ax.set(xlabel=f"load α = {scale}", ylabel="success rate", ylim=(-0.03, 1.03), yticks=np.linspace(0, 1, 5))
     _legend(ax)
     return ax
+
+
+def _draw_curve(ax: Axes, measurement: Measurement, label: str, colour: str, marker: str) -> None:
+    """Loads that the search only probed are faint dots: their intervals would hide the rest."""
+    rows = [(p.alpha, p.count, p.trials, p.success, p.low, p.high) for p in measurement.points]
+    alpha, count, trials, rate, low, high = np.array(rows).reshape(-1, 6).T
+    firm = trials >= min(_FIRM_TRIALS, trials.max(initial=0))
+    errors = np.abs([rate - low, high - rate])[:, firm]
+    ax.errorbar(alpha[firm], rate[firm], errors, fmt=marker, ms=4.5, lw=0.8, color=colour, label=label)
+    ax.plot(alpha[~firm], rate[~firm], ".", ms=4, alpha=0.35, color=colour)
+    if measurement.count and measurement.width:
+        fine = np.linspace(count[0], count[-1], 300)
+        fitted = success_rate(np.log(fine), np.log(measurement.count), measurement.width)
+        ax.plot(np.interp(fine, count, alpha), fitted, color=colour, lw=1.2)
 
 
 def plot_capacity(
