@@ -21,7 +21,7 @@ from capacitas.plots.style import COLOURS, DASHES, GREY, MARKERS, axes, legend
 
 _AXIS_NAMES = {"size": "size N", "hidden": "hidden units K"}
 _MOST_SERIES = 28
-_FIRM_TRIALS = 8
+_WIDEST_BAR = 0.55
 
 
 def plot_success(
@@ -44,9 +44,9 @@ def plot_success(
 
 def _draw_curve(ax: Axes, measurement: Measurement, label: str, colour: str, marker: str) -> None:
     """Loads that the search only probed are faint dots: their intervals would hide the rest."""
-    rows = [(p.alpha, p.count, p.trials, p.success, p.low, p.high) for p in measurement.points]
-    alpha, count, trials, rate, low, high = np.array(rows).reshape(-1, 6).T
-    firm = trials >= min(_FIRM_TRIALS, trials.max(initial=0))
+    rows = [(p.alpha, p.count, p.success, p.low, p.high) for p in measurement.points]
+    alpha, count, rate, low, high = np.array(rows).reshape(-1, 5).T
+    firm = high - low <= max(_WIDEST_BAR, (high - low).min(initial=1))
     errors = np.abs([rate - low, high - rate])[:, firm]
     ax.errorbar(alpha[firm], rate[firm], errors, fmt=marker, ms=4.5, lw=0.8, color=colour, label=label)
     ax.plot(alpha[~firm], rate[~firm], ".", ms=4, alpha=0.35, color=colour)

@@ -165,4 +165,4 @@ def _state(problem: Problem[Any], alpha: float) -> OrderParameters:
     return OrderParameters(alpha, branch.at(sigma).values, _TOLERANCE, False, "retrieval")
 
 
-ONE_STEP = Theory("1rsb", "one-step replica symmetry breaking", obstacle_from(_obstacle), _capacity, _state)
+ONE_STEP = Theory("1rsb", "one-step symmetry breaking", obstacle_from(_obstacle), _capacity, _state)

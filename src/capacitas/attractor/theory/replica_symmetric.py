@@ -61,4 +61,4 @@ def _state(problem: Problem[Any], alpha: float) -> OrderParameters:
     )
 
 
-REPLICA_SYMMETRIC = Theory("rs", "replica symmetry", obstacle_from(equilibrium_obstacle), _capacity, _state)
+REPLICA_SYMMETRIC = Theory("rs", "replica symmetric", obstacle_from(equilibrium_obstacle), _capacity, _state)
