@@ -152,6 +152,14 @@ def test_a_bad_row_far_down_is_found(saved, row):
         read_table(saved("a,y\n" + "1,x\n" * 30_000 + row + "\n1,x\n"), label="y")
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("top", ["", "a,b,y\n", '\n"A\ntitle"\n\na,b,y\n', 'A 5" title\n,,\na,b,y\n\n'])
+def test_no_row_of_a_large_file_is_lost(saved, top, end):
+    body = "".join(f"{row},0.{row:0200},007\n" + "\n" * (row % 9999 == 1) for row in range(27_000))
+    table = read_table(saved((top + body).replace("\n", end)), label="3")
+    assert table.inputs[:, 0].tolist() == list(range(27_000)) and set(table.labels) == {"007"}
+
+
 def test_the_decimal_mark_may_first_show_far_down(saved):
     top = "a;b\n" + "1;2\n" * 400_000
     assert read_inputs(saved(top + "  \n1.5;2\n"))[-2:].tolist() == [[1, 2], [1.5, 2]]

@@ -6,6 +6,7 @@ import codecs
 import csv
 import re
 import unicodedata
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -26,7 +27,6 @@ from capacitas.files.reading import reading, require_size
 MAX_COLUMNS = 100_000
 
 _HEAD_ROWS = 100
-_CELLS_AT_ONCE = 2**20
 _SEPARATE = "Separate columns with commas, semicolons or tabs."
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _SEMICOLON_ROW = re.compile(r"(?=.*;)(?:[^,]|(?<=\d),(?=\d|$))*+")  # its only commas are between digits
@@ -81,7 +81,7 @@ class Delimited:
                 f"{MAX_COLUMNS:,}. Save it as an .npy file."
             )
         cells = path.stat().st_size * sum(map(len, records)) / sum(map(len, lines))
-        require_memory(17 * cells, f"Reading {path}", "Use a part of it.")
+        require_memory(20 * cells, f"Reading {path}", "Use a part of it.")
         head = {row: record for row, record in enumerate(map(_filled_part, records)) if record}
         if not head:
             raise CapacitasError(f"{path} has only empty cells in its first {_HEAD_ROWS} rows.")
@@ -118,55 +118,54 @@ class Delimited:
         self._marks_seen: dict[str, int] = {}
         vacant = sorted(set(range(self._width)).difference(self.inputs, [label]))
 
-        blocks, labels = [], []
-        for frame in self._frames([*booleans, *(() if label is None else (label,))]):
-            numbers = self._numbers(frame, inputs, booleans)
-            finite = np.isfinite(numbers)
-            if not finite.all():
-                filled = np.ones(len(frame), dtype=bool)
-                doubtful = ~finite.any(axis=1)
-                filled[doubtful] = _filled(frame[doubtful])
-                frame, numbers, finite = frame[filled], numbers[filled], finite[filled]
-            if (long := _filled(frame[vacant])).any():
-                raise self._refusal(
-                    frame.index[long][0],
-                    "it has more cells than the table has columns. Put quotes around a cell that holds the "
-                    "separator.",
-                )
-            if not finite.all():
-                row, column = divmod(int(np.argmin(finite)), len(inputs))
-                raise self._bad_number(frame.index[row], inputs[column], not finite[:, column].any())
-            blocks.append(numbers)
-            if label is not None:
-                labels.append(self._labels(frame[label], label))
-        return np.concatenate(blocks), np.concatenate(labels) if labels else None
+        frame = self._body([*booleans, *(() if label is None else (label,))])
+        numbers = self._numbers(frame, inputs, booleans)
+        finite = np.isfinite(numbers)
+        if not finite.all():
+            filled = finite.any(axis=1)
+            filled[~filled] = _filled(frame.loc[~filled])
+            frame, numbers, finite = frame.loc[filled], numbers[filled], finite[filled]
+        if (long := _filled(frame.loc[:, vacant])).any():
+            raise self._refusal(
+                frame.index[long][0],
+                "it has more cells than the table has columns. Put quotes around a cell that holds the "
+                "separator.",
+            )
+        if not finite.all():
+            row, column = divmod(int(np.argmin(finite)), len(inputs))
+            raise self._bad_number(frame.index[row], inputs[column], not finite[:, column].any())
+        return numbers, None if label is None else self._labels(frame[label], label)
 
     def _records(self) -> Iterator[list[str]]:
         self._text.seek(0)
         return csv.reader(self._text, delimiter=self._separator, skipinitialspace=True)
 
-    def _frames(self, as_text: list[int]) -> Iterator[pd.DataFrame]:
-        """The rows below the header, a part at a time, indexed by their place in the file."""
+    def _body(self, as_text: list[int]) -> pd.DataFrame:
+        """The rows below the header, indexed by their place in the file."""
         for _ in islice(self._records(), self._start):
             pass
-        for frame in pd.read_csv(
-            self._text,
-            sep=self._separator,
-            decimal=self._mark,
-            names=range(self._width),
-            index_col=False,
-            dtype=dict.fromkeys(as_text, object),
-            keep_default_na=False,
-            na_values=[""],
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-            chunksize=max(256, _CELLS_AT_ONCE // self._width),
-        ):
-            frame.index += self._start
-            for place in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]).tolist():
-                self._refuse_swallowed_rows(frame[place])
-            yield frame
+        # Given a name, pandas shares a large file among threads. But it can then miscount the rows to skip.
+        by_name = self._start <= 1 and self._text.newlines in ("\n", "\r\n")
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                self.path.absolute() if by_name else self._text,
+                encoding=self._text.encoding,
+                compression=None,
+                sep=self._separator,
+                decimal=self._mark,
+                skiprows=self._start if by_name else 0,
+                names=range(self._width),
+                index_col=False,
+                dtype=dict.fromkeys(as_text, object),
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=True,
+                skip_blank_lines=False,
+            )
+        frame.index += self._start
+        for place in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]).tolist():
+            self._refuse_swallowed_rows(frame[place])
+        return frame
 
     def _refuse_swallowed_rows(self, cells: pd.Series[Any]) -> None:
         """An unmatched quote makes one cell of all the rows up to the next quote."""
@@ -176,25 +175,23 @@ class Delimited:
 
     def _numbers(self, frame: pd.DataFrame, inputs: Sequence[int], booleans: set[int]) -> Floats:
         """The inputs, with NaN for each cell that is no number."""
-        kinds = [dtype.kind for dtype in frame.dtypes]
-        parsed = np.array([kinds[place] in "iuf" for place in inputs])
-        numbers = frame[np.compress(parsed, inputs)].to_numpy(np.float64)
-        if self._separator == ";" and self._mark not in self._marks_seen:
-            with np.errstate(invalid="ignore"):
-                fractions = (np.abs(numbers - np.rint(numbers)) > 0).any(axis=1)
-            if fractions.any():
-                self._see_mark(self._mark, frame.index[fractions][0])
-        if parsed.all():
-            return numbers
-        whole = np.empty((len(frame), len(inputs)), order="F")
-        whole[:, parsed] = numbers
-        for column in np.flatnonzero(~parsed):
-            cells = frame[inputs[column]]
-            whole[:, column] = self._parse(cells, inputs[column] in booleans)
-        return whole
+        numbers = np.full((len(frame), len(inputs)), np.nan, order="F")
+        for place, values in zip(inputs, numbers.T, strict=True):
+            cells = frame[place]
+            parsed: Array | slice = slice(None)
+            if cells.dtype.kind not in "iuf":
+                # pandas types a long column in parts, so it can mix numbers with text.
+                parsed = np.array([type(cell) in (int, float) for cell in cells.tolist()])
+                values[~parsed] = self._parse(cells.loc[~parsed], place in booleans)
+            values[parsed] = known = cells.to_numpy()[parsed].astype(np.float64, copy=False)
+            if self._separator == ";" and self._mark not in self._marks_seen:
+                fractions = np.flatnonzero(np.floor(known) < known)
+                if len(fractions):
+                    self._see_mark(self._mark, frame.index[parsed][fractions[0]])
+        return numbers
 
     def _parse(self, cells: pd.Series[Any], boolean: bool) -> Array:
-        """A column that pandas left as text."""
+        """Cells that pandas did not take for numbers."""
         codes, texts = pd.factorize(cells)
         values = np.full(len(texts) + 1, np.nan)  # an empty cell has the code −1
         for code, text in enumerate(str(text).strip().lower() for text in texts.tolist()):
@@ -291,7 +288,7 @@ def _filled_part(cells: list[str]) -> list[str]:
 
 def _filled(frame: pd.DataFrame) -> Array:
     """Which rows hold anything but spaces."""
-    filled: Array = frame.notna().to_numpy().any(axis=1)
+    filled = np.asarray(frame.notna().to_numpy().any(axis=1))
     filled[filled] = [
         any(str(cell).strip() for cell in row[pd.notna(row)]) for row in frame[filled].to_numpy()
     ]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
@@ -33,7 +33,6 @@ VERSION = 1
 _HEADER = "capacitas"
 
 Whole = Annotated[int, Field(ge=0)]
-Kind = TypeVar("Kind")
 
 
 class _Header(BaseModel):
@@ -205,16 +204,16 @@ def _put_together(header: Any, arrays: dict[str, Array]) -> Solution | Memory | 
 def _memory(header: _MemoryHeader, arrays: dict[str, Array]) -> Memory:
     """A memory follows from its model, its patterns in order and its seed, so no couplings are saved."""
     from capacitas.attractor.memory import store
-    from capacitas.attractor.models import AttractorModel
+    from capacitas.attractor.models import MemoryModel
 
     packed = _array(arrays, "patterns", (None, -(-header.neurons // 8)), "u")
     bits = np.unpackbits(packed.astype(np.uint8, copy=False), axis=1, count=header.neurons)
     patterns = Coding(header.low, header.dtype).decode(two_valued(bits, "patterns")[0])
-    model = _model(header, AttractorModel)
+    model = _model(header, MemoryModel)
     return store(model, patterns, seed=header.seed, names=header.names, shape=header.shape)
 
 
-def _model(header: _Header, kind: type[Kind]) -> Kind:
+def _model(header: _Header, kind: Any) -> Any:
     model = MODELS.resolve(header.model)
     if not isinstance(model, kind):
         raise CapacitasError(f"A {model.name} model does not fit the rest of the file.")
