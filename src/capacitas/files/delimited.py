@@ -122,7 +122,7 @@ class Delimited:
         numbers = self._numbers(frame, inputs, booleans)
         finite = np.isfinite(numbers)
         if not finite.all():
-            filled = finite.any(axis=1)
+            filled = np.asarray(finite.any(axis=1))
             filled[~filled] = _filled(frame.loc[~filled])
             frame, numbers, finite = frame.loc[filled], numbers[filled], finite[filled]
         if (long := _filled(frame.loc[:, vacant])).any():
