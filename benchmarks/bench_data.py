@@ -41,8 +41,8 @@ def tables(folder):
             ("read decimal commas", german, {"sep": ";", "decimal": ","}),
         ]:
             read = partial(read_table, file, label="kind")
-            peer = timed(partial(pd.read_csv, file, **options))
-            yield Row(feature, case, timed(read), "pandas.read_csv", peer, 0.5, peak_mb(read))
+            peer = timed(partial(pd.read_csv, file, **options), budget=1.5)
+            yield Row(feature, case, timed(read, budget=1.5), "pandas.read_csv", peer, 0.5, peak_mb(read))
         for verb, arguments in [
             ("fit", (path, "--label", "kind", "--out", folder / "net.npz")),
             ("classify", (folder / "net.npz", path)),

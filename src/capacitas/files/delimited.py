@@ -175,7 +175,7 @@ class Delimited:
 
     def _numbers(self, frame: pd.DataFrame, inputs: Sequence[int], booleans: set[int]) -> Floats:
         """The inputs, with NaN for each cell that is no number."""
-        numbers = np.full((len(frame), len(inputs)), np.nan, order="F")
+        numbers = np.empty((len(frame), len(inputs)), order="F")
         for place, values in zip(inputs, numbers.T, strict=True):
             cells = frame[place]
             parsed: Array | slice = slice(None)
