@@ -16,6 +16,7 @@ from capacitas.core.limits import require_memory
 from capacitas.numerics.bits import Bits, exact_float, exact_int, slabs
 
 _LARGEST_HEBB_MATRIX = 2**28  # bytes
+_CROWDED = 0.13  # above this load cues drift for many more sweeps
 
 
 def _require_matrix(size: int, itemsize: float) -> None:
@@ -189,4 +190,6 @@ class Hebbian(LowRank):
     def _matrix_pays(self, sweeps: int) -> bool:
         """Whether building the matrix takes fewer cycles a neuron than the dot products that it saves."""
         fits = np.dtype(exact_int(self.rank)).itemsize * self.size**2 <= _LARGEST_HEBB_MATRIX
-        return fits and self.size * (1 + self.rank / 400) < sweeps * (20 + self.rank / 20)
+        if self.rank > _CROWDED * self.size:
+            sweeps *= 4
+        return fits and self.size * (2 + self.rank / 200) < sweeps * (25 + self.rank / 25)

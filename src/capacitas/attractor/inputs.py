@@ -12,6 +12,8 @@ from capacitas.core.arrays import Array, Coding, numeric, two_valued
 from capacitas.core.errors import CapacitasError
 from capacitas.numerics.bits import Bits, slabs
 
+_SLAB = 2**22  # entries
+
 
 def as_rows(array: Any, what: str, size: int | None) -> Any:
     """One state or a batch of them as a batch, if each has `size` entries."""
@@ -31,7 +33,7 @@ def packed(rows: Array, what: str) -> tuple[Bits, Coding]:
     """Two-valued rows as bits, checked a slab at a time so that no copy of the whole is made."""
     parts, codings = [], set()
     try:
-        for run in slabs(*rows.shape, 2**22):
+        for run in slabs(*rows.shape, _SLAB):
             signs, coding = two_valued(rows[run], what)
             parts.append(Bits.pack(signs))
             if signs.min() < 0:

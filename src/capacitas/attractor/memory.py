@@ -93,7 +93,7 @@ class Memory:
         """A new N × N array of the couplings: entry [i, j] acts on neuron i."""
         couplings = self._couplings("matrix of weights")
         weights = couplings.matrix(np.float64).T
-        weights /= 1 / couplings.unit
+        weights *= couplings.unit
         return weights
 
     @property

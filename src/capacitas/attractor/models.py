@@ -163,9 +163,8 @@ class Hopfield(AttractorModel):
     def memory(self, size: int, count: int) -> float:
         from capacitas.attractor.rules import RULES
 
-        rule = RULES[self.rule]
         altered = self.connectivity < 1 or self.noise > 0 or not isinstance(self.synapse, Linear)
-        return size * (rule.bytes_per_bit * count + max(rule.bytes_per_weight, 8 * altered) * size)
+        return RULES[self.rule].memory(size, count) + 8 * altered * size**2
 
     def typical_count(self, size: int, flips: int) -> float:
         from capacitas.attractor.rules import RULES
@@ -225,13 +224,13 @@ class DenseMemory(AttractorModel):
         return count * (1.5 * size + 200)
 
     def typical_count(self, size: int, flips: int) -> float:
-        # No memory recalls a pattern once another is as near to the cue, to within a bit.
-        near = min(0.5, (flips + 1) / size)
+        # No memory recalls a pattern once another is as near to the cue.
+        near = min(0.5, max(flips, 0.5) / size)
         log_count = size * (math.log(2) + near * math.log(near) + (1 - near) * math.log1p(-near))
         if self.order != "exponential":
             signal = size * max(0.1, 1 - 2 * flips / size) ** 2
             crosstalk = math.prod(range(1, 2 * self.order - 2, 2))
-            log_count = min(log_count, (self.order - 1) * math.log(signal) - math.log(4 * crosstalk))
+            log_count = min(log_count, (self.order - 1) * math.log(signal) - math.log(1.6 * crosstalk))
         return math.exp(min(log_count, 700))
 
 

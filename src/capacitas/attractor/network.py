@@ -23,7 +23,7 @@ class Sweeper:
 
 
 class Network:
-    """A neuron's field is `unit` times its drive. Drives are whole numbers where possible, so ties are exact."""
+    """A neuron's field is `unit` times its drive. Drives are whole where possible, so ties are exact."""
 
     size: int
     unit: float

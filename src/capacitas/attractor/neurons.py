@@ -37,6 +37,16 @@ class Neuron(Spec):
         """The output at zero temperature."""
         return self.transfer(u, xp)
 
+    @property
+    def initial(self) -> float | None:
+        """The size of u at which continuous time should start, if not where F peaks."""
+        return None
+
+
+def _clipped(u: Any, bound: float, xp: Any) -> Any:
+    # Several times faster than the clip of array_api_compat, which goes through masks.
+    return xp.minimum(xp.maximum(u, -bound), bound)
+
 
 class Sign(Neuron):
     """The two-state neuron of Eq. 6, stochastic above zero temperature. A zero field gives +1."""
@@ -71,8 +81,15 @@ class Dendritic(Neuron):
 
     def transfer(self, u: Any, xp: Any) -> Any:
         middle_zero = (3 - math.sqrt(12 * self.b**2 - 3)) / 2
-        voltage = xp.clip(xp.abs(u) * (middle_zero / self.width), max=1 + self.b)
-        return xp.sign(u) * dendritic_current(voltage, b=self.b) / dendritic_current(1 - self.b, b=self.b)
+        # g(V) is a multiple of V (V − V_u)(V − V_d), and this form takes the fewest passes over a batch.
+        stretch = middle_zero / self.width
+        u = _clipped(u, (1 + self.b) / stretch, xp)
+        output = xp.abs(u)
+        u *= output - self.width
+        output -= (3 - middle_zero) / stretch
+        output *= u
+        output *= stretch**3 / (3 * (1 - self.b**2) * dendritic_current(1 - self.b, b=self.b))
+        return output
 
 
 class Nagumo(Neuron):
@@ -83,7 +100,7 @@ class Nagumo(Neuron):
     width: Positive = 0.55
 
     def transfer(self, u: Any, xp: Any) -> Any:
-        return -1.5 * math.sqrt(3) * nagumo_current(xp.clip(u / self.width, -1.0, 1.0))
+        return -1.5 * math.sqrt(3) * nagumo_current(_clipped(u / self.width, 1.0, xp))
 
 
 class Morita(Neuron):
@@ -97,6 +114,19 @@ class Morita(Neuron):
 
     def transfer(self, u: Any, xp: Any) -> Any:
         return xp.tanh(self.rise * u) * xp.tanh(self.fall * (self.width - xp.abs(u)))
+
+    @property
+    def initial(self) -> float:
+        return 0.4 * self.width
+
+
+class Ramp(Morita):
+    """Morita's form with a long, nearly straight fall: the shape that stores the most of those searched."""
+
+    name: ClassVar[str] = "ramp"
+
+    width: Positive = 0.55
+    fall: Positive = 2.5
 
 
 class CutOff(Neuron):
@@ -127,6 +157,6 @@ class CustomNeuron(Neuron):
 NEURONS: Registry[Neuron] = Registry(
     "neuron",
     Neuron,
-    {kind.name: kind for kind in (Sign, Tanh, Dendritic, Nagumo, Morita, CutOff)},
+    {kind.name: kind for kind in (Sign, Tanh, Dendritic, Nagumo, Morita, Ramp, CutOff)},
     CustomNeuron,
 )

@@ -96,19 +96,18 @@ def max_margin(patterns: Bits) -> Couplings:
 
 @dataclass(frozen=True)
 class Rule:
-    """A rule, the load at which a search for its capacity starts, and the memory that it takes."""
+    """A rule, the load at which a search for its capacity starts, and its bytes for N and p."""
 
     couplings: Callable[[Bits], Couplings]
     typical_load: float
-    bytes_per_bit: float
-    bytes_per_weight: float = 0
+    memory: Callable[[int, int], float]
     thresholds: Callable[[Couplings, Bits], Floats] | None = None
 
 
 RULES = {
-    "hebb": Rule(Hebbian, 0.15, 0.5),
-    "covariance": Rule(covariance, 0.15, 9, thresholds=centring_thresholds),
-    "pseudo-inverse": Rule(pseudo_inverse, 0.5, 25),
-    "storkey": Rule(storkey, 0.4, 18, 20),
-    "max-margin": Rule(max_margin, 0.55, 48),
+    "hebb": Rule(Hebbian, 0.15, lambda n, p: n * p / 2 + 100 * (n + p)),
+    "covariance": Rule(covariance, 0.15, lambda n, p: 9 * n * p, centring_thresholds),
+    "pseudo-inverse": Rule(pseudo_inverse, 0.5, lambda n, p: n * p + 32 * n * min(n, p)),
+    "storkey": Rule(storkey, 0.4, lambda n, p: 20 * n * (n + p)),
+    "max-margin": Rule(max_margin, 0.55, lambda n, p: 17 * n * p + 48 * p * p),
 }

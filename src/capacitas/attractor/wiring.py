@@ -42,15 +42,16 @@ def _through_synapse(sums: Couplings, synapse: Synapse, count: int) -> Matrix:
     """W = (√p/N) f(x), where x is the Hebbian sum divided by √p."""
     size, root = sums.size, math.sqrt(count)
     if isinstance(sums, Hebbian):
-        # A sum of p signs takes only p + 1 values, so f is a table. Negative sums index it from the end.
-        matrix = sums.matrix(exact_int(count))
-        possible = np.arange(-count, count + 1, 2)
-        values = _finite(synapse, possible / root)
+        # A sum of p signs takes only p + 1 values, so f is a table.
+        whole_sums = sums.matrix(exact_int(count))
+        values = _finite(synapse, np.arange(-count, count + 1, 2) / root)
         largest = np.abs(values).max()
         whole = largest < 2**15 and np.array_equal(values, np.rint(values))
         table = np.zeros(2 * count + 1, np.int16 if whole else np.float32)
-        table[possible] = values
-        matrix = table[matrix]
+        table[::2] = values
+        matrix = np.empty_like(whole_sums, table.dtype)
+        for rows in slabs(size, size, 2**16):
+            table.take(np.add(whole_sums[rows], count, dtype=np.intp), out=matrix[rows], mode="clip")
     else:
         matrix = sums.matrix(np.float32)
         for rows in slabs(size, size):

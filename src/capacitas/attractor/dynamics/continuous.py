@@ -27,7 +27,7 @@ class Continuous(Analog):
     time_step
         By default 0.1, or less for a neuron that needs it.
     initial
-        The size of u at the start. By default where F peaks, or 1 if it has no peak.
+        The size of u at the start. By default the neuron's own: for most, where F peaks.
     tolerance
         A cue has settled when no |du/dt| exceeds this.
     """
@@ -50,7 +50,7 @@ class Continuous(Analog):
         return None
 
     def amplitude(self, model: Hopfield) -> float:
-        return self.initial or _profile(model.neuron)[0]
+        return self.initial or model.neuron.initial or _profile(model.neuron)[0]
 
     def schedule(self, model: Hopfield) -> tuple[float, int]:
         time_step = self.time_step or min(0.1, _profile(model.neuron)[1] / 2)

@@ -64,7 +64,7 @@ class Bath:
             guess = signs_of(network.drives(self.start) >= self.cold_bars)
             self.start = np.where(self.start, self.start, guess)
         if cues.held is not None:
-            self.cold_bars = np.where(cues.held, -np.inf * self.start, self.cold_bars)
+            self.cold_bars = np.ascontiguousarray(np.where(cues.held, -np.inf * self.start, self.cold_bars))
 
     def cold(self, step: int) -> bool:
         return self.dynamics.temperature_at(step, self.temperature) == 0
