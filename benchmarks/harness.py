@@ -48,17 +48,20 @@ def peak_mb(call):
         tracemalloc.stop()
 
 
+# A child inherits its parent's peak memory, so a small process in between does the measuring.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3)
+"""
+
+
 def process(*arguments, env=None, cwd=None):
     """The seconds and peak resident MB of a whole Python process with these arguments."""
-    start = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | (env or {}),
-        cwd=cwd,
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments} failed with status {status}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e3
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), cwd=cwd)
+    if done.returncode:
+        raise RuntimeError(f"{arguments} failed:\n{done.stderr}")
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak

@@ -37,6 +37,7 @@ from .experiments.results import read_trials as read_trials
 from .experiments.scaling import Extrapolation as Extrapolation
 from .experiments.scaling import extrapolate as extrapolate
 from .experiments.workers import cluster as cluster
+from .feedforward.classifier import Classifier as Classifier
 from .feedforward.learn import learn as learn
 from .feedforward.learners.anneal import Anneal as Anneal
 from .feedforward.learners.backprop import Backprop as Backprop
@@ -54,3 +55,4 @@ from .feedforward.theory.sequential import sequential_capacity as sequential_cap
 from .files.saved import load as load
 from .plots.capacity import plot_capacity as plot_capacity
 from .plots.capacity import plot_success as plot_success
+from .plots.recall import plot_recall as plot_recall

@@ -127,7 +127,7 @@ def test_a_plotted_theory_line_holds_one_level():
         ("predict committee --hidden 3 --votes a,b", "numbers separated"),
         ("measure committee --hidden 3 --size 100", "99 or 102"),
         ("measure perceptron --data missing.csv", "missing.csv"),
-        ("compare perceptron --plot nowhere/plot.png", "folder does not exist"),
+        ("compare perceptron --plot nowhere/plot.png", "no folder"),
         ("compare perceptron --plot plot.txt", ".png"),
         ("run missing.toml", "missing.toml"),
         ("export missing.db", "no result store"),

@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 import capacitas as cap
 from capacitas.cli.options import Command, Options, group, with_options
 from capacitas.cli.output import Json, emit
-from capacitas.cli.shared import LOCAL, Compute, check_picture, save_picture
+from capacitas.cli.shared import LOCAL, Compute, Encoding, Header, Ignore, check_picture, save_picture
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import MODELS, Model, Task
 from capacitas.core.patterns import Patterns
@@ -20,7 +20,7 @@ from capacitas.core.text import table
 from capacitas.core.theory import OrderParameters, Prediction
 
 
-@Parameter(name="*", group=group("Measuring"), negative=())
+@Parameter(name="*", group=group("Measuring"))
 @dataclass(frozen=True, kw_only=True)
 class Measuring:
     """The settings of a measurement.
@@ -37,8 +37,6 @@ class Measuring:
         Fixes the result. By default one is drawn, and printed.
     data
         A table of your own patterns, one a row (CSV, TSV, .npy or .npz). Wiring then defaults to full.
-    ignore
-        A column of the data to leave out, such as a label. May be repeated.
     results
         A result store in which to keep the trials, so that a second run does only what is missing.
     """
@@ -48,7 +46,9 @@ class Measuring:
     max_trials: int | None = None
     seed: int | None = None
     data: Path | None = None
-    ignore: list[str] | None = None
+    ignore: Ignore = ()
+    header: Header = None
+    encoding: Encoding = "utf-8"
     results: Path | None = None
 
     def model(self, kind: type[Model], given: dict[str, Any]) -> Any:
@@ -60,9 +60,9 @@ class Measuring:
         if self.data:
             from capacitas.files.tables import read_inputs
 
-            rows = read_inputs(self.data, ignore=self.ignore or ())
-        elif self.ignore:
-            raise CapacitasError("--ignore names columns of a table, so it needs --data.")
+            rows = read_inputs(self.data, ignore=self.ignore, header=self.header, encoding=self.encoding)
+        elif self.ignore or self.header is not None or self.encoding != "utf-8":
+            raise CapacitasError("--ignore, --header and --encoding describe a table, so they need --data.")
         settings = {"precision": self.precision, "max_trials": self.max_trials, "seed": self.seed}
         with compute.running(self.results) as running:
             return verb(model, self.size, data=rows, **settings, **running, **options)

@@ -3,25 +3,11 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
+from typing import Literal
 
 from capacitas.cli.output import Json, emit
+from capacitas.cli.shared import Encoding, Header, Ignore
 from capacitas.core.errors import CapacitasError
-
-Ignore = Annotated[
-    tuple[str, ...],
-    Parameter(
-        negative=(),
-        show_default=False,
-        help="A column that is no input, by name or by number from 1. Repeat it for several.",
-    ),
-]
-Header = Annotated[
-    bool | None, Parameter(help="Whether a text table starts with column names. By default it is detected.")
-]
-Encoding = Annotated[str, Parameter(help="The encoding of a text table, such as cp1252 or utf-16.")]
 
 
 def fit(

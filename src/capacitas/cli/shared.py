@@ -53,17 +53,27 @@ class Compute:
 
 LOCAL = Compute()
 Flag = Annotated[bool, Parameter(negative=())]
+Ignore = Annotated[
+    tuple[str, ...],
+    Parameter(
+        negative=(),
+        show_default=False,
+        help="A column that is no input, by name or by number from 1. Repeat it for several.",
+    ),
+]
+Header = Annotated[
+    bool | None, Parameter(help="Whether a text table starts with column names. By default it is detected.")
+]
+Encoding = Annotated[str, Parameter(help="The encoding of a text table, such as cp1252 or utf-16.")]
 
 
 def check_picture(path: Path, inputs: list[Path | None]) -> None:
     """Refuse a plot's destination before the work that leads to it."""
-    from capacitas.files.writing import refuse_overwrite
+    from capacitas.files.writing import require_outputs
 
     if path.suffix.lower() not in _PICTURE_TYPES:
         raise CapacitasError(f"Cannot save a plot as {path}. End its name in {', '.join(_PICTURE_TYPES)}.")
-    if not path.resolve().parent.is_dir():
-        raise CapacitasError(f"Cannot save a plot as {path}: its folder does not exist.")
-    refuse_overwrite(path, [given for given in inputs if given])
+    require_outputs([path], inputs)
 
 
 def save_picture(path: Path, draw: Callable[["Axes"], Any]) -> None:

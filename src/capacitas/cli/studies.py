@@ -68,10 +68,10 @@ def export(results: Path, /, *, out: Path | None = None, trials: Flag = False, j
     trials
         One row a trial instead.
     """
-    from capacitas.files.writing import atomic, refuse_overwrite, write_csv
+    from capacitas.files.writing import atomic, require_outputs, write_csv
 
     if out:
-        refuse_overwrite(out, [results])
+        require_outputs([out], [results])
         if out.suffix.lower() not in ((".json",) if json else (".csv", ".json")):
             raise CapacitasError(
                 f"Cannot export to {out}. End its name in {'' if json else '.csv or '}.json."
