@@ -96,17 +96,26 @@ def test_a_start_sets_every_strength(start, value):
     assert np.count_nonzero(embedding != value) <= 1
 
 
-def test_equation_42_stops_at_the_first_window_below_epsilon():
+@pytest.mark.parametrize("epsilon", [0.005, 0.02, 1])
+def test_a_run_stops_at_the_first_window_that_meets_equation_42_and_sets_no_record(epsilon):
     X, y = random_set(90, 24)
     rows, x = unit_rows(TREE, X, y), np.zeros((3, 90))
-    steps, taken, ratio = plain_steps(TREE, X, y, x, False, True), 0, 1
-    while ratio >= 0.02:
-        before = x.sum()
-        taken += len(list(itertools.islice(steps, 90)))
-        ratio = 3 * (x.sum() - before) / 90 / (np.einsum("lm,lmn->ln", x, rows) ** 2).sum()
-    solution = cap.learn(TREE, X, y, cap.LLA(epsilon=0.02))
-    assert solution.steps == taken > 90
+    errors, window_start = [90], 0
+    for taken, _ in enumerate(plain_steps(TREE, X, y, x, False, True), 1):
+        J = np.einsum("lm,lmn->ln", x, rows)
+        errors.append(np.count_nonzero(np.median(np.einsum("ln,lmn->lm", J, rows), axis=0) <= 0))
+        if taken % 90 == 0:
+            if 3 * (x.sum() - window_start) / 90 / (J**2).sum() < epsilon and np.argmin(errors) <= taken - 90:
+                break
+            window_start = x.sum()
+    solution = cap.learn(TREE, X, y, cap.LLA(epsilon=epsilon))
+    assert (solution.steps, solution.errors) == (taken, min(errors))
     assert "Eq. 42" in solution.reason
+
+
+def test_a_run_that_keeps_improving_outlasts_equation_42():
+    """At N=9,999 the default epsilon is as coarse as this one is here."""
+    assert cap.learn(TREE, *random_set(900, 600), cap.ALA(epsilon=8e-4)).solved
 
 
 def test_giving_up_returns_the_best_weights_so_far():
@@ -136,6 +145,19 @@ def test_rounding_never_passes_a_zero_field_as_a_vote(model, learner):
         X, y = random_set(24, 30, seed)
         solution = cap.learn(model, np.sign(X) * 0.7, y, learner)
         assert solution.solved or "inputs of zero" not in solution.reason
+
+
+def test_single_rows_on_demand_give_the_same_run_too(monkeypatch):
+    X, y = random_set(1000, 300)
+    whole = cap.learn(TREE, np.sign(X), y, cap.LLA(steps=5000))
+    monkeypatch.setattr(gram, "CACHE_BYTES", 0)
+    on_demand = cap.learn(TREE, np.sign(X), y, cap.LLA(steps=5000))
+    assert np.count_nonzero(whole.embedding) > gram.capacity(3, 1000)
+    np.testing.assert_array_equal(on_demand.embedding, whole.embedding)
+
+
+def test_a_long_table_earns_no_more_steps_than_its_weights_can_use():
+    assert cap.learn(TREE, *random_set(500, 6), cap.ALA(epsilon=0)).steps == 5000 * 6
 
 
 def test_a_unit_without_input_is_outvoted():

@@ -12,7 +12,8 @@ from capacitas.feedforward.learners.scope import signs_only
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product
 
-STEPS_A_PATTERN = 1000
+_STEPS_A_PATTERN = 1000
+_MOST_LOAD = 5  # patterns a weight: more earn no further steps, or a long table would run for hours
 _STARTS = {"zero": 0.0, "plus": 1.0, "minus": -1.0}
 
 
@@ -51,11 +52,12 @@ class LeastAction(Learner):
         strengths = (
             rng.standard_normal(shape) if self.start == "gaussian" else np.full(shape, _STARTS[self.start])
         )
+        weights = machine.hidden * machine.inputs_per_unit(inputs.shape[1])
         return Run(machine, inputs, labels, strengths).finish(
             adaptive=self.adaptive,
             cyclic=self.cyclic,
             epsilon=self.epsilon,
-            most_steps=self.steps or STEPS_A_PATTERN * len(labels),
+            most_steps=self.steps or _STEPS_A_PATTERN * min(len(labels), _MOST_LOAD * weights),
         )
 
 
@@ -67,11 +69,13 @@ class ALA(LeastAction):
     Parameters
     ----------
     epsilon
-        Give up when the mean step, over the mean squared norm of the weights, falls below this (Eq. 42).
+        Give up when the mean step, over the mean squared norm of the weights, falls below this (Eq. 42)
+        and as many steps as there are patterns have passed without a new least number of errors.
     start
         The embedding strengths at the start: all 0, all +1, all −1, or standard Gaussian.
     steps
-        The most steps to take, since Eq. 42 need never stop a run. By default 1000 for each pattern.
+        The most steps to take, since Eq. 42 need never stop a run. By default 1000 for each pattern,
+        and at most 5000 for each weight.
     """
 
     name: ClassVar[str] = "ala"
@@ -85,11 +89,13 @@ class LLA(LeastAction):
     Parameters
     ----------
     epsilon
-        Give up when the mean squared norm of the weights passes its inverse (Eq. 42).
+        Give up when the mean squared norm of the weights passes its inverse (Eq. 42) and as many steps as
+        there are patterns have passed without a new least number of errors.
     start
         The embedding strengths at the start: all 0, all +1, all −1, or standard Gaussian.
     steps
-        The most steps to take, since Eq. 42 need never stop a run. By default 1000 for each pattern.
+        The most steps to take, since Eq. 42 need never stop a run. By default 1000 for each pattern,
+        and at most 5000 for each weight.
     order
         Take the wrong patterns in turn, or the one with the fewest votes first.
     """

@@ -1,6 +1,7 @@
 """The correlation matrices of the patterns, Eq. 40 and 41, whole or by rows on demand."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -59,6 +60,7 @@ class Gram:
                 np.matmul(signed, signed.T, out=rows[:, :count])
         else:
             self.slots = np.full((blocks, count), -1)
+            self._built: deque[tuple[int, int]] = deque()
 
     def _take(self, inputs: Array, blocks: int) -> Array:
         """Keep the inputs in float32, uncopied if they are so already, and return the diagonals."""
@@ -70,7 +72,21 @@ class Gram:
             self.blocks = values.reshape(len(inputs), blocks, -1).transpose(1, 0, 2)
             return np.ascontiguousarray(np.vecdot(self.blocks, self.blocks))
 
-    def build(self, block: int, remoteness: Array) -> None:
+    def build_one(self, block: int, pattern: int) -> None:
+        """Build one row, in place of the oldest if space is short."""
+        slot = len(self._built) if len(self._built) < len(self.rows) else self._evict_oldest()
+        self._built.append((block, pattern))
+        self.slots[block, pattern] = slot
+        row = self.rows[slot, : len(self.labels)]
+        np.matmul(self.blocks[block], self.blocks[block, pattern] * self.labels[pattern], out=row)
+        row *= self.labels
+
+    def _evict_oldest(self) -> int:
+        oldest = self._built.popleft()
+        slot, self.slots[oldest] = int(self.slots[oldest]), -1
+        return slot
+
+    def build_batch(self, block: int, remoteness: Array) -> None:
         """Build a batch of the absent rows of one block that are nearest to being needed.
 
         `remoteness` has an entry for each row of each block. When space is short the most remote rows go.

@@ -13,6 +13,7 @@ from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Vote
 
 _FIELDS_A_CALL = 2**26
+_FEW_INPUTS = 100  # up to here a row costs less to build than to foresee
 _DOUBTFUL = 1e-3  # float32 fields drift by far less than this share of their spread
 
 
@@ -95,6 +96,11 @@ class Run:
 
     def _build_rows(self, unit: int, pattern: int) -> None:
         """Build the row that is needed now, together with those likeliest to be needed later."""
+        shared = len(self.gram.slots) == 1
+        block = 0 if shared else unit
+        if self.gram.n <= _FEW_INPUTS:
+            self.gram.build_one(block, pattern)
+            return
         fields = self.fields[:, : self.count]
         remoteness = np.abs(fields)
         if not self.parity:
@@ -102,12 +108,12 @@ class Run:
             median = np.sort(fields, axis=0)[len(fields) // 2]
             remoteness = np.maximum(median - fields, 0) + np.maximum(fields, 0)
         remoteness /= fields.std() or 1
-        if len(self.gram.slots) == 1:
-            remoteness, unit = remoteness.min(axis=0, keepdims=True), 0
+        if shared:
+            remoteness = remoteness.min(axis=0, keepdims=True)
         # Low indices go first, and the fields of far higher ones will have changed before their turn.
         remoteness += np.maximum(np.arange(self.count) - pattern, 0) / self.count
-        remoteness[unit, pattern] = -1
-        self.gram.build(unit, remoteness)
+        remoteness[block, pattern] = -1
+        self.gram.build_batch(block, remoteness)
 
 
 def _whole_votes(output: Vote, stride: int) -> tuple[Array, tuple[int, int]]:

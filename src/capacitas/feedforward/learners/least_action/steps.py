@@ -78,7 +78,7 @@ def advance(
     """Take steps until the step count reaches `until`, or one of the other three outcomes.
 
     `best` holds the strengths that had the fewest errors. It is brought up to date from `pending`, the list
-    of entries changed since, because copying it whole would cost more than a step.
+    of the steps taken since, because copying it whole would cost more than a step.
     """
     hidden, count = strengths.shape
     shared = len(slots) == 1
@@ -108,7 +108,8 @@ def advance(
             for unit in range(hidden):
                 for i in range(count):
                     square_norms += strengths[unit, i] * fields[unit, i]
-            if n * hidden * change < epsilon * count * square_norms:
+            # The norms grow with n, so Eq. 42 alone would stop a large run that is still getting better.
+            if n * hidden * change < epsilon * count * square_norms and waiting >= count:
                 outcome = STALLED
                 break
             window, change = count, 0.0
