@@ -1,1 +1,8 @@
-"""Statistical mechanics of feedforward machines. `levels` lists the theories."""
+"""The theory of feedforward machines, beyond what `predict` and `order_parameters` give.
+
+The public names are listed in ``__init__.pyi`` and load on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

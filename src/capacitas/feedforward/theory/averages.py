@@ -23,7 +23,7 @@ Rung = Callable[[Floats, Floats], Average]
 
 # For up to so many units, the nodes of the outer rule on each rung.
 _QUORUM_ORDERS = {
-    3: (12, 24, 32, 44, 60),
+    3: (16, 28, 40, 56, 80),
     5: (10, 16, 20, 26, 32),
     7: (9, 12, 16, 19, 22),
     11: (8, 10, 13, 15, 17),

@@ -111,17 +111,24 @@ def minimum(
         for spread, product in itertools.product([1] if uncorrelated else [0.4, 0.1, 0.02], [0.7, 3, 20, 400])
     ]
     point = min(starts, key=lambda start: log_load(start, rungs[0](*unpack(start))))
-    bounds = [(0 if uncorrelated else math.log(_LEAST_SPREAD), 0)] * classes + [(-9, 80)] * classes
+    lowest = np.repeat([0 if uncorrelated else math.log(_LEAST_SPREAD), -9], classes)
+    highest = np.repeat([0, 80], classes)
     for rung in rungs[:2]:
-        average = rung(*unpack(point))
-        before = log_load(point, average)
-        options = {"ftol": 1e-12, "gtol": 1e-7, "eps": 1e-7, "maxiter": 300}
-        result = minimize(log_load, point, args=(average,), method="L-BFGS-B", bounds=bounds, options=options)
-        point = result.x
-    if result.status == 1 or not math.isfinite(result.fun):
-        raise ConvergenceError("The minimum of Eq. 26 was not found. Use the level 'rs'.")
+        for _ in range(80):
+            # A rung is accurate only near the point that it was fitted to, so the search moves in steps.
+            start, average = point, rung(*unpack(point))
+            bounds = np.clip([start - 1, start + 1], lowest, highest).T
+            options = {"ftol": 1e-12, "gtol": 1e-7, "eps": 1e-7, "maxiter": 300}
+            result = minimize(
+                log_load, start, args=(average,), method="L-BFGS-B", bounds=bounds, options=options
+            )
+            point, gain = result.x, log_load(start, average) - result.fun
+            if np.abs(point - start).max() < 0.999 or gain < 1e-9:
+                break
+        else:
+            raise ConvergenceError("The minimum of Eq. 26 was not found. Use the level 'rs'.")
     # What the second search gained bounds what a third would.
-    gain, loads, error = before - result.fun, [result.fun], math.inf
+    loads, error = [result.fun], math.inf
     for rung in rungs[2:]:
         loads.append(log_load(point, rung(*unpack(point))))
         if len(loads) > 2:

@@ -1,0 +1,12 @@
+from .bound import cover_probability as cover_probability
+from .full import eq35_capacity as eq35_capacity
+from .full import sum_zero_capacity as sum_zero_capacity
+from .objective import one_step_objective as one_step_objective
+from .overlap import OverlapCurve as OverlapCurve
+from .overlap import instability_load as instability_load
+from .overlap import overlap_curve as overlap_curve
+from .overlap import overlap_slope as overlap_slope
+from .sequential import sequential_capacity as sequential_capacity
+from .sequential import sequential_fields as sequential_fields
+from .sequential import sequential_programme as sequential_programme
+from .symmetric import rs_asymptote as rs_asymptote
