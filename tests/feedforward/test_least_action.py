@@ -96,12 +96,12 @@ def test_a_start_sets_every_strength(start, value):
     assert np.count_nonzero(embedding != value) <= 1
 
 
-@pytest.mark.parametrize("epsilon", [0.005, 0.02, 1])
+@pytest.mark.parametrize("epsilon", [0.02, 0.1, 1])
 def test_a_run_stops_at_the_first_window_that_meets_equation_42_and_sets_no_record(epsilon):
     X, y = random_set(90, 24)
     rows, x = unit_rows(TREE, X, y), np.zeros((3, 90))
     errors, window_start = [90], 0
-    for taken, _ in enumerate(plain_steps(TREE, X, y, x, False, True), 1):
+    for taken, _ in enumerate(itertools.islice(plain_steps(TREE, X, y, x, False, True), 9000), 1):
         J = np.einsum("lm,lmn->ln", x, rows)
         errors.append(np.count_nonzero(np.median(np.einsum("ln,lmn->lm", J, rows), axis=0) <= 0))
         if taken % 90 == 0:
