@@ -186,6 +186,7 @@ def spoilt(value):
         (lambda m: m.recall(start=CUES / 2), "needs mean-field or continuous"),
         (lambda m: m.recall(start=spoilt(np.inf), dynamics="mean-field"), "infinite"),
         (lambda m: m.recall(start=CUES.astype("f4"), dynamics="mean-field:tolerance=1e-9"), "float64"),
+        (lambda m: cap.store(cap.Hopfield(neuron="cut-off:width=0.002"), STORED).recall(CUES), "so steep"),
         (lambda m: m.error(CUES, 5), "from 0 to 4"),
         (lambda m: m.effective_energy(CUES), "above zero"),
         (lambda m: m.effective_energy(2 * CUES, temperature=1), "between"),

@@ -39,7 +39,7 @@ def success(task, size, count, networks):
 
 
 def assert_capacity(task, size, value, tolerance, networks):
-    """The 50% point lies within the tolerance if success is above a half at one end and below at the other."""
+    """The 50% point is within the tolerance if success is over a half at one end and under at the other."""
     below, above = (success(task, size, round(size * (value + d)), networks) for d in (-tolerance, tolerance))
     assert below > 0.5 > above
 

@@ -74,13 +74,15 @@ def test_energy_never_rises(model):
     np.testing.assert_allclose(result.overlaps[:, -1], result.states @ memory.patterns.T / 150)
 
 
+@pytest.mark.parametrize("size", [332, 333])
+@pytest.mark.parametrize("rule", ["hebb", "covariance", "pseudo-inverse", "max-margin"])
 @pytest.mark.parametrize("temperature", [0, 0.5])
-def test_matrix_and_overlaps_give_the_same_run(temperature, monkeypatch):
+def test_matrix_and_overlaps_give_the_same_run(temperature, rule, size, monkeypatch):
     results = []
     for pays in (True, False):
-        monkeypatch.setattr(couplings.Hebbian, "_matrix_pays", lambda *_, pays=pays: pays)
-        memory = cap.store(cap.Hopfield(temperature=temperature), signs(60, 333))
-        results.append(memory.recall(signs(9, 333, seed=1), seed=2))
+        monkeypatch.setattr(couplings.LowRank, "_matrix_pays", lambda *_, pays=pays: pays)
+        memory = cap.store(cap.Hopfield(rule=rule, temperature=temperature), signs(60, size))
+        results.append(memory.recall(signs(9, size, seed=1), seed=2))
     np.testing.assert_array_equal(results[0].states, results[1].states)
     np.testing.assert_array_equal(results[0].steps, results[1].steps)
 
@@ -116,10 +118,19 @@ def test_a_field_equal_to_the_threshold_gives_plus_one(threshold):
     np.testing.assert_array_equal(memory.recall(cues).states, np.where(sums >= threshold, 1, -1))
 
 
+@pytest.mark.parametrize("shape", [np.sign, np.tanh])
+@pytest.mark.parametrize("rule", ["hebb", "covariance"])
+def test_the_units_of_a_synapse_do_not_matter(shape, rule):
+    models = [cap.Hopfield(rule=rule, synapse=lambda x, unit=unit: unit * shape(x)) for unit in (1, 2**-40)]
+    plain, tiny = (cap.store(model, signs(9, 61)).recall(signs(50, 61, seed=1), seed=0) for model in models)
+    np.testing.assert_array_equal(plain.states, tiny.states)
+
+
 def test_sums_beyond_sixteen_bits():
-    wide = signs(3, 40_001)
-    cues = wide * np.where(np.arange(40_001) < 9000, -1, 1)
-    np.testing.assert_array_equal(cap.store(cap.Hopfield(), wide).recall(cues).states, wide)
+    for size in (65_533, 65_535, 65_536):
+        wide = signs(3, size)
+        cues = np.vstack([wide, -wide]) * np.where(np.arange(size) < 9000, -1, 1)
+        np.testing.assert_array_equal(cap.store(cap.Hopfield(), wide).recall(cues).states, [*wide, *-wide])
     repeated = np.tile(signs(1, 600), (33_000, 1)).astype(np.int8)
     memory, cues = cap.store(cap.Hopfield(), repeated), repeated[:50] * np.where(np.arange(600) < 99, -1, 1)
     assert np.abs(memory.weights).max() == pytest.approx(33_000 / 600)

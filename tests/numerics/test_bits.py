@@ -21,3 +21,10 @@ def test_bits_agree_with_plain_arrays(count, size, seed):
 def test_slabs_cover_each_row_once(rows, width, budget):
     covered = [row for run in slabs(rows, width, budget) for row in range(run.start, run.stop)]
     assert covered == list(range(rows))
+
+
+def test_products_with_a_large_matrix():
+    rng = np.random.default_rng(0)
+    large = Bits(rng.integers(2**64, size=(2100, 1024), dtype=np.uint64), 65536)
+    expected = large[:2].signs(float) @ large[-5:].signs(float).T
+    np.testing.assert_array_equal(large[:2].products(large)[:, -5:], expected)

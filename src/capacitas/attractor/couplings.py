@@ -15,8 +15,8 @@ from capacitas.core.arrays import Array, Floats, Signs
 from capacitas.core.limits import require_memory
 from capacitas.numerics.bits import Bits, exact_float, exact_int, slabs
 
-_LARGEST_HEBB_MATRIX = 2**28  # bytes
-_CROWDED = 0.13  # above this load cues drift for many more sweeps
+_LARGEST_OPTIONAL_MATRIX = 2**27  # bytes
+_CROWDED = 0.13  # above this load Hebbian cues drift for many more sweeps
 
 
 def _require_matrix(size: int, itemsize: float) -> None:
@@ -89,6 +89,8 @@ class LowRank(Couplings):
 
     rank: int
     diagonal: Array
+    entry_type: DTypeLike = np.float64
+    _outgoing: Array | None = None
 
     def factors(self, neurons: slice | Array, dtype: DTypeLike) -> tuple[Array, Array]:
         """Some rows of the left and of the right factor: one array twice, if they are the same."""
@@ -117,6 +119,26 @@ class LowRank(Couplings):
 
         return through_overlaps
 
+    def sweeper(self, states: Signs, sweeps: int) -> Sweeper:
+        if self._outgoing is None and self._matrix_pays(len(states), sweeps):
+            self._outgoing = self.matrix(self.entry_type)
+        if self._outgoing is None:
+            return self._overlap_sweeper(states)
+        return FieldSweeper(states, self.drives(states).astype(self.diagonal.dtype), self._outgoing)
+
+    def _overlap_sweeper(self, states: Signs) -> Sweeper:
+        raise NotImplementedError
+
+    def _matrix_pays(self, cues: int, sweeps: int) -> bool:
+        """Whether building and using the matrix takes fewer cycles a neuron than the dot products would."""
+        itemsize, whole = np.dtype(self.entry_type).itemsize, np.dtype(self.entry_type).kind == "i"
+        if whole and self.rank > _CROWDED * self.size:
+            sweeps *= 4
+        building = self.size * (itemsize + self.rank / (200 if whole else 10))
+        flipping = cues * self.size * itemsize / 30
+        visiting = cues * sweeps * (25 + self.rank * itemsize / 40)
+        return itemsize * self.size**2 <= _LARGEST_OPTIONAL_MATRIX and building + flipping < visiting
+
 
 class Factored(LowRank):
     """Real factors."""
@@ -144,9 +166,9 @@ class Factored(LowRank):
         drives -= values
         return drives
 
-    def sweeper(self, states: Signs, sweeps: int) -> Sweeper:
-        overlaps = states.astype(np.float64) @ self.right
-        return OverlapSweeper(states, overlaps, lambda rows: self.factors(rows, np.float64), self.diagonal)
+    def _overlap_sweeper(self, states: Signs) -> Sweeper:
+        halves = states.astype(np.float64) @ self.right / 2
+        return OverlapSweeper(states, halves, lambda rows: self.factors(rows, np.float64), self.diagonal)
 
 
 class Hebbian(LowRank):
@@ -156,7 +178,7 @@ class Hebbian(LowRank):
         super().__init__(patterns.size, 1 / patterns.size, symmetric=True)
         self.patterns, self.rank = patterns, len(patterns)
         self.diagonal = np.full(self.size, self.rank, exact_int(max(2**15, self.rank * self.size)))
-        self._outgoing: Array | None = None
+        self.entry_type = exact_int(self.rank)
 
     def factors(self, neurons: slice | Array, dtype: DTypeLike) -> tuple[Array, Array]:
         signs = self.patterns.transposed[neurons].signs(dtype)
@@ -178,18 +200,11 @@ class Hebbian(LowRank):
         drives -= np.multiply(states, self.rank, dtype=drives.dtype)
         return drives
 
-    def sweeper(self, states: Signs, sweeps: int) -> Sweeper:
-        if self._outgoing is None and self._matrix_pays(len(states) * sweeps):
-            self._outgoing = self.matrix(exact_int(self.rank))
-        if self._outgoing is not None:
-            return FieldSweeper(states, self.drives(states).astype(self.diagonal.dtype), self._outgoing)
-        dtype = exact_int(self.size)
-        overlaps = Bits.pack(states).products(self.patterns).astype(dtype)
-        return OverlapSweeper(states, overlaps, lambda rows: self.factors(rows, dtype), self.diagonal)
-
-    def _matrix_pays(self, sweeps: int) -> bool:
-        """Whether building the matrix takes fewer cycles a neuron than the dot products that it saves."""
-        fits = np.dtype(exact_int(self.rank)).itemsize * self.size**2 <= _LARGEST_HEBB_MATRIX
-        if self.rank > _CROWDED * self.size:
-            sweeps *= 4
-        return fits and self.size * (2 + self.rank / 200) < sweeps * (25 + self.rank / 25)
+    def _overlap_sweeper(self, states: Signs) -> Sweeper:
+        dtype, by_neuron = exact_int((self.size + 1) // 2), self.patterns.transposed
+        halves = (Bits.pack(states).products(self.patterns) >> 1).astype(dtype)
+        # Every overlap has the parity of N.
+        remainders = by_neuron.sums() if self.size % 2 else 0.0
+        return OverlapSweeper(
+            states, halves, lambda rows: self.factors(rows, dtype), self.diagonal, remainders
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from capacitas.core.arrays import Array, Coding, numeric, two_valued
 from capacitas.core.errors import CapacitasError
 from capacitas.numerics.bits import Bits, slabs
 
-_SLAB = 2**22  # entries
+_SLAB = 2**20  # entries
 
 
 def as_rows(array: Any, what: str, size: int | None) -> Any:
@@ -29,20 +30,23 @@ def as_rows(array: Any, what: str, size: int | None) -> Any:
     return array[None, :] if array.ndim == 1 else array
 
 
-def packed(rows: Array, what: str) -> tuple[Bits, Coding]:
-    """Two-valued rows as bits, checked a slab at a time so that no copy of the whole is made."""
-    parts, codings = [], set()
-    try:
-        for run in slabs(*rows.shape, _SLAB):
-            signs, coding = two_valued(rows[run], what)
-            parts.append(Bits.pack(signs))
-            if signs.min() < 0:
-                codings.add(coding)
-    except CapacitasError:
-        parts.clear()
-    if not parts or len(codings) > 1:
-        two_valued(rows, what)  # refuses, and names the place in the whole array
-    return Bits.stack(parts), codings.pop() if codings else coding
+def coding_of(rows: Array, what: str) -> Coding:
+    """The coding of two-valued rows, checked a slab at a time so that no copy of the whole is made."""
+    if rows.size > _SLAB:
+        with suppress(CapacitasError):
+            slabwise = (two_valued(rows[run], what) for run in slabs(len(rows), rows.shape[1], _SLAB))
+            codings = {coding for signs, coding in slabwise if signs.min() < 0}
+            if len(codings) == 1:
+                return codings.pop()
+    # Also for a refusal, which should name a place in the whole array.
+    return two_valued(rows, what)[1]
+
+
+def packed(patterns: ArrayLike, size: int | None) -> tuple[Bits, Coding]:
+    """One pattern or a batch of them as bits, with the coding they came in."""
+    rows = as_rows(numeric(patterns, "patterns"), "patterns", size)
+    coding = coding_of(rows, "patterns")
+    return Bits.pack(rows), coding
 
 
 def analog_rows(values: ArrayLike, what: str, size: int) -> tuple[Any, bool]:
@@ -68,4 +72,4 @@ def known_mask(known: ArrayLike, shape: tuple[int, ...]) -> Array:
         raise CapacitasError(f"known has {len(mask)} rows. Give one row, or one for each of {shape[0]} cues.")
     if not mask.any(axis=1).all():
         raise CapacitasError("known leaves a cue with no known neuron. True marks the neurons to trust.")
-    return np.broadcast_to(mask, shape)
+    return np.broadcast_to(np.ascontiguousarray(mask), shape)

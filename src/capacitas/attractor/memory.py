@@ -15,10 +15,10 @@ from numpy.typing import ArrayLike
 from capacitas.attractor.couplings import Couplings
 from capacitas.attractor.dynamics import STATUSES, Cues, Dynamics
 from capacitas.attractor.dynamics.analog import to_host
-from capacitas.attractor.dynamics.two_state import signs_of
 from capacitas.attractor.gibbs import Gibbs
-from capacitas.attractor.inputs import analog_rows, as_rows, known_mask, packed
+from capacitas.attractor.inputs import analog_rows, as_rows, coding_of, known_mask, packed
 from capacitas.attractor.models import DenseMemory, Hopfield, MemoryModel
+from capacitas.attractor.network import signs_of
 from capacitas.attractor.recall import Recall, Recorder, follow, only_cue
 from capacitas.core.arrays import Array, Floats, numeric
 from capacitas.core.errors import CapacitasError
@@ -48,10 +48,10 @@ class Memory:
     ) -> None:
         if not isinstance(model, Hopfield | DenseMemory):
             raise CapacitasError(
-                f"A memory needs a model such as Hopfield() or DenseMemory(), not {model!r}."
+                f"A memory needs a model such as Hopfield() or DenseMemory() first, not a {type(model).__name__}."
             )
         self.model, self.seed = model, settle_seed(seed)
-        bits, self.coding = packed(as_rows(numeric(patterns, "patterns"), "patterns", None), "patterns")
+        bits, self.coding = packed(patterns, None)
         self.size = bits.size
         if self.size < 2:
             raise CapacitasError("A memory needs at least 2 neurons. Give one pattern a row.")
@@ -68,7 +68,7 @@ class Memory:
 
     def add(self, patterns: ArrayLike, *, names: Iterable[str] | None = None) -> Self:
         """Store more patterns, in place, just as if all had been stored together. Returns this memory."""
-        bits, _ = packed(as_rows(numeric(patterns, "patterns"), "patterns", self.size), "patterns")
+        bits, _ = packed(patterns, self.size)
         more = _names(names, len(bits))
         if (more is None) != (self.names is None):
             raise CapacitasError("Either every pattern of a memory has a name, or none has.")
@@ -150,8 +150,8 @@ class Memory:
             count, batch, single = self._start_batches(start, known, rule)
         begin = rule.prepare(model, self._network, seed)
         recorder = Recorder(lambda values: self._observe(values, rule, record)) if record else None
-        # Analog steps are fastest on batches that stay in the cache.
-        budget = max(2**17, 256 * self.size) if rule.analog else _BATCH
+        # An analog batch should stay in the cache, yet have rows enough to repay reading the couplings.
+        budget = max(2**16, min(256, len(self) // 3) * self._width) if rule.analog else _BATCH
         whole = record or not (start is None or isinstance(start, np.ndarray))
         states, analog = np.empty((count, self.size), self.coding.dtype), []
         status, steps = np.empty(count, int), np.empty(count, int)
@@ -183,14 +183,14 @@ class Memory:
         array = numeric(cues, "cues")
         rows = as_rows(array, "cues", self.size)
         mask = None if known is None else known_mask(known, rows.shape)
-        bits, _ = packed(rows if mask is None else np.where(mask, rows, rows.dtype.type(1)), "cues")
+        coding_of(rows if mask is None else np.where(mask, rows, rows.dtype.type(1)), "cues")
 
         def batch(run: slice) -> Cues:
             if mask is None:
-                return Cues(bits[run].signs())
-            return Cues(np.multiply(bits[run].signs(), mask[run], order="C"), mask[run] if clamp else None)
+                return Cues(signs_of(rows[run] > 0))
+            return Cues(signs_of(rows[run] > 0) * mask[run], mask[run] if clamp else None)
 
-        return len(bits), batch, array.ndim == 1
+        return len(rows), batch, array.ndim == 1
 
     def _start_batches(
         self, start: Any, known: ArrayLike | None, rule: Dynamics
@@ -239,8 +239,9 @@ class Memory:
             parts = (to_host(rows[run, :]) for run in slabs(rows.shape[0], self._width, _BATCH))
         else:
             array = numeric(states, "states")
-            bits, single = packed(as_rows(array, "states", self.size), "states")[0], array.ndim == 1
-            parts = (bits[run].signs() for run in slabs(len(bits), self._width, _BATCH))
+            rows, single = as_rows(array, "states", self.size), array.ndim == 1
+            coding_of(rows, "states")
+            parts = (signs_of(rows[run] > 0) for run in slabs(len(rows), self._width, _BATCH))
         values = np.concatenate([function(part) for part in parts])
         return values[0] if single else values
 
@@ -293,7 +294,8 @@ class Memory:
                 raise CapacitasError(f"fields must have one row for each of the {len(v)} rows of means.")
             terms = u * v - np.logaddexp(u, -u) + math.log(2)
         elif np.abs(v).max() <= 1 + 1e-6:
-            terms = sum(w * np.log(np.where(w > 0, w, 1)) for w in (1 + v, 1 - v)) / 2
+            both = 1 + np.stack([v, -v])
+            terms = (both * np.log(np.where(both > 0, both, 1))).mean(axis=0)
         else:
             raise CapacitasError("means must lie between −1 and 1, as averages of ±1 states do.")
         return energy + terms.sum(axis=1).reshape(np.shape(energy))

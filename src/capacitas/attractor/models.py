@@ -119,7 +119,7 @@ class Hopfield(AttractorModel):
                     f"A synapse acts on Hebbian sums, which the {self.rule} rule does not form. "
                     "Use the hebb or covariance rule, or the linear synapse."
                 )
-            if not neuron.thermal and not self.synapse.gain > 1e-9:
+            if not neuron.thermal and self.synapse.gain <= 0:
                 raise CapacitasError(
                     f"The {neuron.name} neuron measures its field in units of the synapse's gain E[x f(x)], "
                     "which is not positive here. Use a synapse that rises with x."

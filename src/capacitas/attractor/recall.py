@@ -70,7 +70,8 @@ def only_cue(result: Recall) -> Recall:
     """The result of a batch of one, without its first axis."""
     arrays = {field.name: getattr(result, field.name) for field in fields(result) if field.name != "seed"}
     firsts = {key: array[0, ...] for key, array in arrays.items() if array is not None}
-    return replace(result, **firsts | {"status": str(result.status[0]), "steps": int(result.steps[0])})
+    firsts.update(status=str(result.status[0]), steps=int(result.steps[0]))
+    return replace(result, **firsts)
 
 
 class Recorder:

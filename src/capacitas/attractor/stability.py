@@ -80,6 +80,6 @@ def _split(gram: Floats, resolvent: Floats, stiffness: float, targets: Floats) -
 def _exact(roots: Floats, axes: Floats, target: Floats) -> Floats:
     """One neuron's strengths, from the patterns in coordinates of their span, less that neuron's own part."""
     coordinates, own = axes * roots, target @ axes / roots
-    shrink = 1 / (1 + np.sqrt(max(0.0, 1 - own @ own)))
+    shrink = 1 / (1 + np.sqrt(max(0.0, 1 - float(own @ own))))
     solution = max_margin(target[:, None] * coordinates - shrink * own)
     return target * (solution.coefficients if solution.margin > 1e-6 else 1)

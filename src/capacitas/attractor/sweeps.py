@@ -30,17 +30,24 @@ class FieldSweeper(Sweeper):
 class OverlapSweeper(Sweeper):
     """Keeps the overlaps with the rows of a factor, so it needs no N × N matrix. A visit is a dot product.
 
-    `factors` gives the rows of both factors for some neurons. `diagonal` has the type to sum in.
+    It holds their `halves`, which fit 16 bits for twice as many neurons. `remainders` is the drive that is
+    lost by rounding those down. `factors` gives the rows of both factors for some neurons, and `diagonal`
+    has the type to sum in.
     """
 
     def __init__(
-        self, states: Signs, overlaps: Array, factors: Callable[[Array], tuple[Array, Array]], diagonal: Array
+        self,
+        states: Signs,
+        halves: Array,
+        factors: Callable[[Array], tuple[Array, Array]],
+        diagonal: Array,
+        remainders: Array | float = 0.0,
     ) -> None:
-        super().__init__(states, overlaps)
-        self.factors, self.diagonal = factors, diagonal
+        super().__init__(states, halves)
+        self.factors, self.diagonal, self.remainders = factors, diagonal, remainders
 
     def sweep(self, order: Array, bars: Floats) -> Array:
-        changed = np.zeros(len(self.states), np.bool_)
+        changed, bars = np.zeros(len(self.states), np.bool_), bars - self.remainders
         # Every cue passes over one run of neurons while its rows are still in the cache.
         for run in slabs(len(order), self.sums[0].nbytes, min(2**18, 2**29 / len(changed))):
             neurons = order[run]
@@ -87,17 +94,17 @@ def _sweep_overlaps(
     neurons: Array,
     bars: Floats,
     states: Signs,
-    overlaps: Array,
+    halves: Array,
     changed: Array,
 ) -> None:
     for cue in range(len(states)):
-        state, overlap, bar = states[cue], overlaps[cue], bars[cue % len(bars)]
+        state, half, bar = states[cue], halves[cue], bars[cue % len(bars)]
         for k in range(len(neurons)):
             i = neurons[k]
-            up = _dot(left[k], overlap, diagonal) - diagonal[i] * state[i] >= bar[i]
+            up = 2 * _dot(left[k], half, diagonal) - diagonal[i] * state[i] >= bar[i]
             if up != (state[i] > 0):
                 state[i] = -state[i]
                 changed[cue] = True
-                row, step = right[k], 2 * state[i]
-                for mu in range(len(overlap)):
-                    overlap[mu] += step * row[mu]
+                row, step = right[k], half.dtype.type(state[i])
+                for mu in range(len(half)):
+                    half[mu] += step * row[mu]

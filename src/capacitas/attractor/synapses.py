@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,12 +20,14 @@ class Synapse(Spec):
     def __call__(self, x: ArrayLike) -> Floats:
         raise NotImplementedError
 
-    @property
+    @cached_property
     def gain(self) -> float:
         """E[x f(x)] for a standard normal x, to four digits: the mean field of a stored pattern."""
         x = np.linspace(-8, 8, 32_000)
         with np.errstate(all="ignore"):
-            return float(np.average(x * self(x), weights=np.exp(-x * x / 2)))
+            terms = x * self(x) * np.exp(-x * x / 2) * (x[1] - x[0]) / np.sqrt(2 * np.pi)
+        terms = terms[np.isfinite(terms)]
+        return float(terms.sum()) if abs(terms.sum()) > 1e-9 * np.abs(terms).sum() else 0.0
 
 
 class Linear(Synapse):

@@ -13,7 +13,7 @@ from capacitas.attractor.rules import RULES
 from capacitas.attractor.synapses import Linear, Synapse
 from capacitas.core.arrays import Array, Floats
 from capacitas.core.errors import CapacitasError
-from capacitas.numerics.bits import Bits, exact_int, slabs
+from capacitas.numerics.bits import Bits, slabs
 
 if TYPE_CHECKING:
     from capacitas.attractor.models import Hopfield
@@ -43,21 +43,29 @@ def _through_synapse(sums: Couplings, synapse: Synapse, count: int) -> Matrix:
     size, root = sums.size, math.sqrt(count)
     if isinstance(sums, Hebbian):
         # A sum of p signs takes only p + 1 values, so f is a table.
-        whole_sums = sums.matrix(exact_int(count))
-        values = _finite(synapse, np.arange(-count, count + 1, 2) / root)
-        largest = np.abs(values).max()
-        whole = largest < 2**15 and np.array_equal(values, np.rint(values))
-        table = np.zeros(2 * count + 1, np.int16 if whole else np.float32)
-        table[::2] = values
-        matrix = np.empty_like(whole_sums, table.dtype)
+        levels, step = _in_steps(_finite(synapse, np.arange(-count, count + 1.0, 2) / root))
+        table, whole_sums = levels.repeat(2), sums.matrix(sums.entry_type)
+        matrix = np.empty_like(whole_sums, levels.dtype)
         for rows in slabs(size, size, 2**16):
             table.take(np.add(whole_sums[rows], count, dtype=np.intp), out=matrix[rows], mode="clip")
     else:
         matrix = sums.matrix(np.float32)
+        step = _in_steps(_finite(synapse, matrix[0] / root))[1]
         for rows in slabs(size, size):
-            matrix[rows] = _finite(synapse, matrix[rows] / root)
+            matrix[rows] = _finite(synapse, matrix[rows] / root) / step
     np.fill_diagonal(matrix, 0)
-    return Matrix(matrix, root / size, symmetric=True)
+    return Matrix(matrix, step * root / size, symmetric=True)
+
+
+def _in_steps(values: Floats) -> tuple[Array, float]:
+    """`values` as multiples of a step, whatever their units: whole ones if that can be, so ties are exact."""
+    sizes = np.abs(values[values != 0]) if values.any() else np.ones(1)
+    if sizes.max() < (2**15 - 1) * sizes.min():
+        multiples = values / sizes.min()
+        if np.abs(multiples - np.rint(multiples)).max() < 1e-9:
+            return np.rint(multiples).astype(np.int16), float(sizes.min())
+    step = float(max(np.sort(sizes)[len(sizes) // 8], 1e-30 * sizes.max()))
+    return (values / step).astype(np.float32), step
 
 
 def _finite(synapse: Synapse, sums: Array) -> Floats:
@@ -76,7 +84,7 @@ def _diluted(couplings: Couplings, connectivity: float, symmetric: bool, rng: np
     if isinstance(couplings, Matrix):
         matrix = couplings.outgoing
     else:
-        matrix = couplings.matrix(exact_int(couplings.rank) if isinstance(couplings, Hebbian) else np.float32)
+        matrix = couplings.matrix(couplings.entry_type if isinstance(couplings, Hebbian) else np.float32)
 
     def survivors(shape: tuple[int, ...]) -> Array:
         return rng.random(shape, dtype=np.float32) < connectivity

@@ -40,6 +40,7 @@ class Bits:
 
     @classmethod
     def pack(cls, signs: Array) -> Bits:
+        """Positive entries count as +1, and all others as −1."""
         count, size = signs.shape
         octets = np.zeros((count, 32 * -(-size // 256)), np.uint8)
         for rows in slabs(count, size):
@@ -66,8 +67,12 @@ class Bits:
             signs[rows] = padded.reshape(len(padded), -1)[:, : self.size]
         return signs
 
+    def sums(self) -> Array:
+        """The sum of each row."""
+        return np.asarray(2 * np.bitwise_count(self.words).sum(axis=1, dtype=np.int64) - self.size)
+
     def mean(self) -> float:
-        return 2 * int(np.bitwise_count(self.words).sum()) / (len(self) * self.size) - 1
+        return float(self.sums().mean() / self.size)
 
     @cached_property
     def transposed(self) -> Bits:
@@ -81,6 +86,9 @@ class Bits:
 
     def products(self, others: Bits, dtype: DTypeLike = np.int32) -> Array:
         """The exact dot product of each of these rows with each row of `others`."""
+        if len(others) > len(self) and others.words.nbytes > 2**24:
+            # Spares a second copy of a large matrix.
+            return np.ascontiguousarray(others.products(self, dtype).T)
         products = np.empty((len(self), len(others)), dtype)
         for rows in slabs(len(self), others.words.size, 2**26):
             _products(self.words[rows], others._by_word, self.size, products[rows])

@@ -29,6 +29,8 @@ def to_host(values: Any) -> Array:
 
 def take(values: Any, rows: Array) -> Any:
     """Some rows of an array of any library."""
+    if isinstance(values, np.ndarray):
+        return values[rows]
     xp = array_namespace(values)
     return xp.take(values, xp.asarray(rows, device=device(values)), axis=0)
 
@@ -40,12 +42,8 @@ class Circuit:
         self.model, self.couplings = model, couplings
         self.xp, self.dtype, self.device = array_namespace(like), like.dtype, device(like)
         self.host_dtype = np.float32 if like.dtype == self.xp.float32 else np.float64
-        if model.neuron.thermal:
-            self.field_unit = model.temperature or 1.0
-        elif couplings.gain > 1e-9:
-            self.field_unit = couplings.gain
-        else:
-            self.field_unit = 1.0
+        unit = model.temperature if model.neuron.thermal else couplings.gain
+        self.field_unit = unit if unit > 0 else 1.0
 
     def convert(self, array: Array) -> Any:
         return self.xp.asarray(array, dtype=None if array.dtype == bool else self.dtype, device=self.device)
@@ -153,7 +151,8 @@ class _Relaxing(Motion):
         return to_host(self.xp.maximum(self.xp.max(difference, axis=1), -self.xp.min(difference, axis=1)))
 
     def keep(self, rows: Array) -> None:
-        # The next test is at least two steps away, so `previous` need not be carried over.
-        self.values = self.previous = take(self.values, rows)
+        self.values = take(self.values, rows)
+        # Losing the earlier state is harmless: tests are several steps apart.
+        self.previous = self.values
         if self.held is not None:
             self.start, self.held = take(self.start, rows), take(self.held, rows)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from capacitas.attractor.dynamics.analog import Analog, Circuit
 from capacitas.attractor.neurons import Neuron, Sign
+from capacitas.core.errors import CapacitasError
 from capacitas.core.spec import NonNegative, Positive
 
 if TYPE_CHECKING:
@@ -54,6 +54,11 @@ class Continuous(Analog):
 
     def schedule(self, model: Hopfield) -> tuple[float, int]:
         time_step = self.time_step or min(0.1, _profile(model.neuron)[1] / 2)
+        if self.time_step is None and time_step < 1e-3:
+            raise CapacitasError(
+                f"The {model.neuron.name} neuron is so steep that it needs a time step of {time_step:g}. "
+                "Scale it to fields and outputs near 1, or give that time_step yourself."
+            )
         return time_step, max(1, math.ceil(self.duration / time_step - 1e-9))
 
     def hold(self, values: Any, cue: Any, xp: Any) -> Any:
@@ -72,14 +77,13 @@ class Continuous(Analog):
         return step
 
 
-@lru_cache(maxsize=64)
 def _profile(neuron: Neuron) -> tuple[float, float]:
     """Where F peaks, and the largest time step.
 
     A step at full output moves u by time_step·peak. It may cover half the way from zero to where F has
     fallen to half its peak: longer steps jump across the falling side, and recall fails.
     """
-    grid = np.geomspace(1e-3, 20, 8001)
+    grid = np.geomspace(1e-3, 20, 4001)
     with np.errstate(all="ignore"):
         outputs = np.nan_to_num(neuron(grid))
     top = int(outputs.argmax())

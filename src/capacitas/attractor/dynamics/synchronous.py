@@ -7,7 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from capacitas.attractor.dynamics import CYCLE, FIXED_POINT, MOVING, Motion
-from capacitas.attractor.dynamics.two_state import Bath, TwoState, signs_of
+from capacitas.attractor.dynamics.two_state import Bath, TwoState
+from capacitas.attractor.network import signs_of
 from capacitas.core.arrays import Array
 
 

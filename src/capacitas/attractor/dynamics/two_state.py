@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from capacitas.attractor.dynamics import Cues, Dynamics, Motion
+from capacitas.attractor.network import Network, signs_of
 from capacitas.attractor.neurons import Sign
-from capacitas.core.arrays import Array, Floats, Signs
+from capacitas.core.arrays import Array, Floats
 from capacitas.core.spec import Count, Positive
 
 if TYPE_CHECKING:
     from capacitas.attractor.models import Hopfield, MemoryModel
-    from capacitas.attractor.network import Network
 
 
 class TwoState(Dynamics):
@@ -45,10 +45,6 @@ class TwoState(Dynamics):
 
     def motion(self, bath: Bath, seed: int) -> Motion:
         raise NotImplementedError
-
-
-def signs_of(up: Array) -> Signs:
-    return np.asarray(2 * up.view(np.int8) - 1)
 
 
 class Bath:
