@@ -4,35 +4,37 @@ from __future__ import annotations
 
 import numpy as np
 
-from capacitas.core.arrays import Array
 from capacitas.feedforward.learners.anneal.diagram import diagram
-from capacitas.feedforward.learners.anneal.frames import Frame
-from capacitas.feedforward.learners.anneal.kernels import TILE, Scratch, State, run_steps
+from capacitas.feedforward.learners.anneal.kernels import run_steps
 from capacitas.feedforward.learners.anneal.lanes import LANES, aligned_zeros
+from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Scratch, State
+from capacitas.feedforward.learners.anneal.schedule import Phase
 from capacitas.feedforward.machine import Machine
 
 _WORK_A_CALL = 2e8
+_DRAWS = 2048
 
 
 class Cloud:
-    """Gaussian weights at first, with the messages of the patterns in `frame` and the best weights seen."""
+    """Weights that start at random, the forces of the patterns on them, and the best weights seen."""
 
-    def __init__(
-        self, frame: Frame, machine: Machine, rng: np.random.Generator, *, stop_when_right: bool = True
-    ) -> None:
-        self.frame, self.diagram = frame, diagram(machine.output)
-        patterns, blocks, size = frame.packed.rows.shape
+    def __init__(self, packed: Packed, machine: Machine, rng: np.random.Generator) -> None:
+        self.packed, self.diagram, self.rng = packed, diagram(machine.output), rng
+        patterns, _, size = packed.rows.shape
         hidden, nodes = machine.hidden, len(self.diagram.children)
         weights, velocity, best, gradient = aligned_zeros((4, hidden, size))
-        self.sizes = np.repeat(frame.sizes, hidden // blocks)
-        weights[:] = rng.standard_normal(weights.shape) * (np.arange(size) < self.sizes[:, None])
-        weights *= np.sqrt(self.sizes / np.einsum("ln,ln->l", weights, weights))[:, None]
+        weights[:] = rng.standard_normal(weights.shape, dtype=np.float32) * (packed.rates > 0)
+        weights *= np.sqrt(packed.sizes / np.einsum("ln,ln->l", weights, weights))[:, None]
+        binary = machine.weight_type == "binary"
         self.state = State(
             weights,
-            velocity,
-            aligned_zeros((hidden, patterns)),
-            best,
-            np.array([patterns + 1 if stop_when_right else -1]),
+            candidate=np.copysign(1, weights) if binary else weights,
+            latent=weights.copy() if binary else weights[:0],
+            velocity=velocity,
+            forces=aligned_zeros((hidden, patterns)),
+            noise=rng.standard_normal(weights.size + _DRAWS, dtype=np.float32),
+            best=best,
+            fewest_errors=np.array([patterns + 1]),
         )
         self.scratch = Scratch(
             gradient,
@@ -49,10 +51,22 @@ class Cloud:
         """The errors of the best weights, as the kernels count them."""
         return int(self.state.fewest_errors[0])
 
-    def run(self, schedule: Array) -> int:
-        """Follow `schedule` until it ends or no pattern is wrong. Returns the steps taken."""
-        steps = 0
-        while steps < len(schedule) and self.errors:
-            part = schedule[steps : steps + self._steps_a_call]
-            steps += run_steps(self.frame.packed, self.diagram, self.state, self.scratch, self.sizes, part)
+    def run(self, phase: Phase, start: int, stop: int) -> int:
+        """Take the steps of `phase` from `start` to `stop`, or until no pattern is wrong. Returns how many."""
+        step = start
+        while step < stop and self.errors:
+            settings = phase.settings(step, min(stop, step + self._steps_a_call))
+            settings["draw"] = self.rng.integers(_DRAWS, size=len(settings))
+            step += run_steps(self.packed, self.diagram, self.state, self.scratch, settings)
+        return step - start
+
+    def drift(self, phase: Phase, start: int, stop: int) -> int:
+        """Take all these steps without counting errors, and forget the best weights so far."""
+        self.state.fewest_errors[0] = -1
+        steps = self.run(phase, start, stop)
+        self.state.fewest_errors[0] = len(self.packed.labels) + 1
         return steps
+
+    def release(self) -> None:
+        """Forget the forces, which grow without end on patterns that cannot all be stored."""
+        self.state.forces[:] = self.state.velocity[:] = 0

@@ -1,42 +1,44 @@
-"""The caller's patterns in the coordinates where learning is well conditioned."""
+"""The caller's patterns in coordinates where learning is well conditioned."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import blas, eigh
 
 from capacitas.core.arrays import Array, Floats, Signs
-from capacitas.feedforward.learners.anneal.kernels import Packed, pack_rows
 from capacitas.feedforward.learners.anneal.lanes import aligned_zeros, padded
+from capacitas.feedforward.learners.anneal.layout import Packed, pack_rows
 from capacitas.feedforward.machine import Machine
+from capacitas.feedforward.outputs import Product, Vote, sign_rows
 
-ENTRIES_AT_ONCE = 2**15
+_ENTRIES_AT_ONCE = 2**15
+_ROWS_A_PRODUCT = 128
 _UNREACHABLE = 1e6
-_STABLE_EIGENVALUE = 10.0
+_POWER_STEPS = 8
 
 
 @dataclass(frozen=True)
 class Frame:
-    """Packed patterns with `sizes[b]` coordinates in receptive field b.
+    """Packed patterns, and for each receptive field the matrix that takes weights on them to the caller's.
 
-    `bases[b]` takes weights in these coordinates to weights on the caller's inputs. There are no bases
-    where the coordinates are the caller's own.
+    There are no `bases` where the coordinates are the caller's own.
     """
 
     packed: Packed
-    sizes: list[int]
     bases: list[Floats]
 
     def restore(self, weights: Array) -> Floats:
         """The kernels' weights as weights on the caller's inputs."""
         if not self.bases:
-            return weights[:, : self.sizes[0]].astype(np.float64)
+            return weights[:, : self.packed.sizes[0]].astype(np.float64)
         groups = zip(np.split(weights, len(self.bases)), self.bases, strict=True)
         restored = np.concatenate([group[:, : basis.shape[1]] @ basis.T for group, basis in groups])
         # Inputs of extreme scale have weights whose squares would leave the range of float64.
-        peaks = np.abs(restored).max(axis=1, keepdims=True)
+        peaks: Floats = np.abs(restored).max(axis=1, keepdims=True)
         return restored / np.where(peaks > 0, peaks, 1.0)
 
 
@@ -45,12 +47,43 @@ def plain_frame(machine: Machine, inputs: Array, labels: Signs) -> Frame:
     return _frame(machine, inputs, labels, [])
 
 
+def stable_eigenvalue(rows_an_input: float) -> float:
+    """A little over the top eigenvalue of XᵀX for independent unit rows, (1 + √(p/n))²."""
+    return 1.3 * (1 + math.sqrt(rows_an_input)) ** 2
+
+
+def steady(frame: Frame, stable: float) -> None:
+    """Cut the steps in `frame` by as much as the top eigenvalue of XᵀX exceeds `stable`."""
+    for block, rates in enumerate(frame.packed.rates):
+        rates *= stable / max(stable, _spectrum(frame.packed, block)[0])
+
+
+def looks_white(frame: Frame) -> bool:
+    """Whether no direction stands out and no input is faint, so that whitening would gain little."""
+    packed, size = frame.packed, frame.packed.sizes[0]
+    spectra = (_spectrum(packed, block) for block in range(len(packed.rates)))
+    stable = stable_eigenvalue(len(packed.rows) / size)
+    return all(top < stable and 4 * diagonal[:size].min() > diagonal.max() for top, diagonal in spectra)
+
+
+def turned_frame(machine: Machine, inputs: Array, labels: Signs, stable: float) -> Frame:
+    """The principal axes, with steps cut along those whose eigenvalue exceeds `stable`.
+
+    A rotation keeps |w| and the fields, so it suits margins and thresholds.
+    """
+    spectra = [_principal_axes(block, np.ones(block.shape[1])) for block in _blocks(machine, inputs)]
+    frame = _frame(machine, inputs, labels, [axes for _, axes in spectra])
+    for rates, (eigenvalues, _) in zip(frame.packed.rates, spectra, strict=True):
+        rates[: len(eigenvalues)] = stable / np.maximum(stable, eigenvalues)
+    return frame
+
+
 def white_frame(machine: Machine, inputs: Array, labels: Signs) -> Frame:
     """Each receptive field whitened and cut at its rank, for a machine that sees only signs of fields."""
     bases = []
-    for block in np.split(inputs, machine.blocks, axis=1):
+    for block in _blocks(machine, inputs):
         peaks = np.maximum(block.max(axis=0).astype(np.float64), -block.min(axis=0).astype(np.float64))
-        gains = np.divide(1, peaks, out=np.zeros_like(peaks), where=peaks > 1e-290)
+        gains = np.divide(1, peaks, out=np.zeros_like(peaks), where=peaks > 1e-280)
         eigenvalues, basis = _principal_axes(block, gains)
         basis /= np.sqrt(eigenvalues)
         basis *= gains[:, None]
@@ -58,24 +91,13 @@ def white_frame(machine: Machine, inputs: Array, labels: Signs) -> Frame:
     return _frame(machine, inputs, labels, bases)
 
 
-def steady_frame(machine: Machine, inputs: Array, labels: Signs) -> Frame:
-    """The inputs as they are, with each step cut to what their strongest direction allows."""
-    frame = plain_frame(machine, inputs, labels)
-    for rates, block in zip(frame.packed.rates, np.split(inputs, machine.blocks, axis=1), strict=True):
-        rates[:] = _stable_rate(_principal_axes(block, np.ones(block.shape[1]))[0][-1])
-    return frame
+def _blocks(machine: Machine, inputs: Array) -> list[Array]:
+    return np.split(inputs, machine.blocks, axis=1)
 
 
-def _stable_rate(eigenvalue: Array | float) -> Array:
-    """The factor on the weight step that keeps it stable along an axis with this eigenvalue of XᵀX."""
-    return np.asarray(_STABLE_EIGENVALUE / np.maximum(eigenvalue, _STABLE_EIGENVALUE))
-
-
-def _chunks(inputs: Array, least: int = 1) -> Iterator[tuple[slice, Floats]]:
-    step = max(least, ENTRIES_AT_ONCE // inputs.shape[1])
-    for start in range(0, len(inputs), step):
-        part = slice(start, min(start + step, len(inputs)))
-        yield part, np.array(inputs[part], dtype=np.float64, order="C")
+def _parts(rows: Array, least: int = 1) -> Iterator[slice]:
+    step = max(least, _ENTRIES_AT_ONCE // rows.shape[1])
+    return (slice(start, min(start + step, len(rows))) for start in range(0, len(rows), step))
 
 
 def _unit_rows(rows: Floats) -> Floats:
@@ -87,16 +109,14 @@ def _unit_rows(rows: Floats) -> Floats:
 
 def _principal_axes(block: Array, gains: Floats) -> tuple[Floats, Floats]:
     """The eigenvalues and eigenvectors of XᵀX up to its rank, for the unit rows X of `block * gains`."""
-    from scipy.linalg import blas, eigh
-
     count, size = block.shape
     if count < size:
         rows = _unit_rows(block * gains)
         gram = (rows @ rows.T).T
     else:
         gram = np.zeros((size, size), order="F")
-        for _, rows in _chunks(block, least=64):
-            gram = blas.dsyrk(1.0, _unit_rows(rows * gains).T, 1.0, gram, lower=True, overwrite_c=True)
+        for part in _parts(block, _ROWS_A_PRODUCT):
+            gram = blas.dsyrk(1.0, _unit_rows(block[part] * gains).T, 1.0, gram, lower=True, overwrite_c=True)
     eigenvalues, axes = eigh(gram, overwrite_a=True, check_finite=False)
     rank = max(1, int(np.count_nonzero(eigenvalues > 1e-13 * eigenvalues[-1])))
     eigenvalues, axes = np.maximum(eigenvalues[-rank:], 1e-30), axes[:, -rank:]
@@ -105,15 +125,47 @@ def _principal_axes(block: Array, gains: Floats) -> tuple[Floats, Floats]:
     return eigenvalues, axes
 
 
+def _spectrum(packed: Packed, block: int) -> tuple[float, Array]:
+    """The top eigenvalue of a receptive field's XᵀX, roughly, by power iteration, and its diagonal."""
+    rows, squares = packed.rows[:, block], packed.scales[block] ** 2
+    vector, eigenvalue = np.random.default_rng(0).standard_normal(rows.shape[1], dtype=np.float32), 1.0
+    diagonal = np.zeros_like(vector)
+    for step in range(_POWER_STEPS):
+        unit, vector = vector / eigenvalue, np.zeros_like(vector)
+        for part in _parts(rows):
+            chunk = rows[part].astype(np.float32)
+            vector += (chunk @ unit * squares[part]) @ chunk
+            if step == 0:
+                diagonal += squares[part] @ chunk**2
+        eigenvalue = max(float(np.linalg.norm(vector)), 1e-30)
+    return eigenvalue, diagonal
+
+
+def _accord(machine: Machine) -> Array:
+    """Fully wired units that all move toward the label change the output far more than any other step does.
+
+    That direction is each unit's correlation with the output. Steps along it are cut to 1.5/K.
+    """
+    output = machine.output
+    if machine.wiring == "tree" or isinstance(output, Product):
+        return np.zeros(machine.hidden, dtype=np.float32)
+    sway = (
+        output.weights if isinstance(output, Vote) else output.table @ sign_rows(output.hidden).astype(float)
+    )
+    return (sway * np.sqrt(max(0, 1 - 1.5 / machine.hidden) / (sway @ sway or 1))).astype(np.float32)
+
+
 def _frame(machine: Machine, inputs: Array, labels: Signs, bases: list[Floats]) -> Frame:
     count, blocks = len(inputs), machine.blocks
-    sizes = [basis.shape[1] for basis in bases] or [inputs.shape[1] // blocks] * blocks
-    rows = aligned_zeros((padded(count), blocks, padded(max(sizes))), np.int16)
+    sizes = np.array([basis.shape[1] for basis in bases] or [inputs.shape[1] // blocks] * blocks)
+    rows = aligned_zeros((padded(count), blocks, padded(sizes.max())), np.int16)
     scales, norms = np.zeros((2, len(rows), blocks))
-    for part, chunk in _chunks(inputs, least=64 if bases else 1):
-        source = chunk.reshape(len(chunk), blocks, -1)
+    for part in _parts(inputs, _ROWS_A_PRODUCT if bases else 1):
+        source = np.array(inputs[part], dtype=np.float64, order="C").reshape(
+            part.stop - part.start, blocks, -1
+        )
         if bases:
-            given, source = source, np.zeros((len(chunk), blocks, max(sizes)))
+            given, source = source, np.zeros((len(source), blocks, sizes.max()))
             for block, basis in enumerate(bases):
                 source[:, block, : sizes[block]] = given[:, block] @ basis
         pack_rows(source, rows[part], scales[part], norms[part])
@@ -123,12 +175,15 @@ def _frame(machine: Machine, inputs: Array, labels: Signs, bases: list[Floats]) 
         offsets=aligned_zeros(scales.T.shape),
         labels=aligned_zeros((len(rows),)),
         rates=aligned_zeros(rows.shape[1:]),
+        sizes=np.repeat(sizes, machine.hidden // blocks),
+        accord=_accord(machine),
     )
-    packed.scales[:], packed.labels[:count], packed.rates[:] = scales.T, labels, 1
+    packed.scales[:], packed.labels[:count] = scales.T, labels
+    packed.rates[:] = np.arange(rows.shape[2]) < sizes[:, None]
     if machine.margin or machine.hidden_threshold:
         # w·x/|w| passes a level where the field of the unit row passes level·√n/|x|.
         levels = machine.hidden_threshold + machine.margin * packed.labels.astype(np.float64)
         with np.errstate(over="ignore"):
             offsets = np.sqrt(sizes)[:, None] * levels / np.maximum(norms.T, 1e-300)
         packed.offsets[:] = offsets.clip(-_UNREACHABLE, _UNREACHABLE)
-    return Frame(packed, sizes, bases)
+    return Frame(packed, bases)

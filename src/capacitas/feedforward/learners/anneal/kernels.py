@@ -1,89 +1,39 @@
 """The compiled steps of annealed message passing.
 
 Each unit's weights have |w|² = n and each row has unit norm, so that the fields h are of order one. The
-weights are the mean of a cloud whose fields have the standard deviation `width`. A pattern's `force` on a
-unit is g·width, which stays of order one as the width falls.
+weights are the mean of a cloud whose fields have the standard deviation `width`, which is √(V/(1 − V)).
+A pattern's `force` on a unit is g·width, which stays of order one as the width falls.
 """
 
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from capacitas.core.arrays import Array
 from capacitas.feedforward.learners.anneal.diagram import Diagram
-from capacitas.feedforward.learners.anneal.lanes import LANES, fold, if_above, load, spread, store, total
+from capacitas.feedforward.learners.anneal.lanes import (
+    LANES,
+    fold,
+    if_above,
+    load,
+    root,
+    spread,
+    store,
+    total,
+)
+from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Scratch, State
 from capacitas.numerics.jit import kernel
 
-TILE = 128
-"""Patterns that go through both products together, so that the second finds them in the cache."""
-
-LARGEST_ENTRY = 32767
-_FAINTEST_FORCE = 0.01
-_FARTHEST = 6.0
-"""Fields count as at most this many widths from zero, which keeps float32 products in range."""
-LEAST_DOUBT = 1e-27
-
-
-class Packed(NamedTuple):
-    """Patterns as the kernels read them, with both counts padded by zeros to whole lanes.
-
-    `rows[μ, b] * scales[b, μ]` is pattern μ in receptive field b, with unit norm. `rows` is int16, which
-    halves the memory traffic and moves a field by about 3e-5. `offsets[b, μ]` is the field at which a
-    unit's vote changes. `rates[b]` scales each weight's step.
-    """
-
-    rows: Array
-    scales: Array
-    offsets: Array
-    labels: Array
-    rates: Array
-
-
-class State(NamedTuple):
-    """What a run changes. `weights`, `velocity` and `best` have a row for each unit, and so has `forces`.
-
-    `fewest_errors` holds the errors of `best`, or −1 if errors are not to be counted.
-    """
-
-    weights: Array
-    velocity: Array
-    forces: Array
-    best: Array
-    fewest_errors: Array
-
-
-class Scratch(NamedTuple):
-    """Work space: the gradient, a tile's fields, and lanes for each unit and each node of the diagram."""
-
-    gradient: Array
-    fields: Array
-    units: Array
-    nodes: Array
-    listed: Array
-    pulls: Array
-
-
-@kernel(fastmath=True)
-def pack_rows(source: Array, rows: Array, scales: Array, norms: Array) -> None:
-    """Round each row of `source[μ, b]` to int16, and note its scale to unit norm and its norm."""
-    count, blocks, size = source.shape
-    for pattern in range(count):
-        for block in range(blocks):
-            row, packed = source[pattern, block], rows[pattern, block]
-            peak = 0.0
-            for j in range(size):
-                peak = max(peak, abs(row[j]))
-            if peak > 1e-300:
-                gain, squares = LARGEST_ENTRY / peak, np.float32(0)
-                for j in range(size):
-                    entry = np.float32(np.rint(row[j] * gain))
-                    packed[j] = np.int32(entry)
-                    squares += entry * entry
-                scales[pattern, block] = 1 / math.sqrt(squares)
-                norms[pattern, block] = math.sqrt(squares) / gain
+_FAINTEST_FORCE, _STRONGEST_FORCE = 0.01, 100.0
+_LONGEST_STEP = 1.5
+_REACH = 7.0
+"""A pattern that is wrong by more widths than this is scaled down to it, to keep Z within float32."""
+_FARTHEST = 9.0
+_FLOOR = 1e-30
+"""Added to sums of products of tails, which would otherwise be denormal, and slow."""
 
 
 @kernel()
@@ -133,56 +83,87 @@ def _tile_errors(packed: Packed, diagram: Diagram, scratch: Scratch, first: int,
 
 
 @kernel(inline=True)
-def _density_and_tail(t: Any) -> Any:
-    """The Gaussian density and upper tail at 0 ≤ t ≤ 6, to 0.2% of their values."""
-    x = t * t * (-1 / 64)
-    power = 1 + x * (1 + x * (0.49964 + x * (0.163537 + x * 0.032986)))
-    for _ in range(5):
+def _exp(x: Any) -> Any:
+    """exp(x) for −41 ≤ x ≤ 0, to 0.1%."""
+    x = x * (1 / 64)
+    power = 1 + x * (1 + x * (0.499636 + x * (0.163517 + x * 0.032960)))
+    for _ in range(6):
         power = power * power
-    density = power * 0.39894228
-    return density, density * (2.96097 + t) / (2.36251 + t * (2.65519 + t * 1.02610))
+    return power
+
+
+@kernel(inline=True)
+def _tail_over_density(t: Any) -> Any:
+    """The Gaussian upper tail over its density, for 0 ≤ t ≤ 9, to 0.2%."""
+    return (2.76696 + t) / (2.20771 + t * (2.52230 + t * 1.01751))
+
+
+@kernel(inline=True)
+def _least(a: Any, b: Any) -> Any:
+    return if_above(a, b, b, a)
+
+
+@kernel(inline=True)
+def _size(x: Any) -> Any:
+    return if_above(x, 0, x, 0 - x)
 
 
 @kernel()
 def _tile_forces(
     packed: Packed, diagram: Diagram, scratch: Scratch, forces: Array, first: int, count: int, setting: Any
 ) -> None:
-    """The output step: move each force toward ∂ ln Z/∂t, where t is the cavity field in widths.
+    """The output step: move each force toward ∂ ln Z/∂t, and leave its pull on the weights in `fields`.
 
-    Z is the chance of the right output when unit l votes +1 with probability Φ(t_l). One pass up the
-    diagram gives each node's chance, and one pass down gives how often each node is reached.
+    Z is the chance of the right output when unit l votes +1 with probability Φ(t_l), at the cavity field
+    t = h/width − force. Far from a right output, −ln Z is half the squared distance to it, so its slope
+    at t is s times that at t/s. One pass up the diagram finds that distance, a second the chance of a
+    right output from each node, and a pass down how often each node is reached.
     """
     starts, children = diagram
     fields, units, nodes = scratch.fields, scratch.units, scratch.nodes
     offsets, labels = packed.offsets, packed.labels
     blocks, patterns = offsets.shape
     hidden, reached = len(fields), len(children) * LANES
-    sharpness, reaction, renewal, doubt = 1 / setting.width, setting.reaction, setting.renewal, setting.doubt
+    sharpness, doubt, renewal, lead = 1 / setting.width, setting.doubt, setting.renewal, setting.lead
     for group in range(0, count, LANES):
         label = load(labels, first + group)
+        store(nodes, 0, if_above(label, 0, 1e30, 0))
+        store(nodes, LANES, if_above(0, label, 1e30, 0))
+        for unit in range(hidden - 1, -1, -1):
+            offset = load(offsets, (unit if blocks > 1 else 0) * patterns + first + group)
+            t = (load(fields, unit * TILE + group) - offset) * sharpness
+            t = t - load(forces, unit * patterns + first + group)
+            store(fields, unit * TILE + group, t)
+            down, up = if_above(t, 0, t * t, 0), if_above(t, 0, 0, t * t)
+            for node in range(starts[unit], starts[unit + 1]):
+                minus, plus = children[node, 0] * LANES, children[node, 1] * LANES
+                store(nodes, node * LANES, _least(down + load(nodes, minus), up + load(nodes, plus)))
+        excess = root(load(nodes, 2 * LANES)) * (1 / _REACH)
+        excess = if_above(excess, 1, excess, 1)
+        shrink, gain = 1 / excess, _least(excess, _STRONGEST_FORCE / _REACH)
+
         store(nodes, 0, if_above(label, 0, doubt, 1 - doubt))
         store(nodes, LANES, if_above(0, label, doubt, 1 - doubt))
         for unit in range(hidden - 1, -1, -1):
-            offset = load(offsets, (unit if blocks > 1 else 0) * patterns + first + group)
-            t = (load(fields, unit * TILE + group) - offset) * sharpness + label * setting.slack
-            t = t - load(forces, unit * patterns + first + group) * reaction
-            distance = if_above(t, 0, t, 0 - t)
-            density, tail = _density_and_tail(if_above(distance, _FARTHEST, _FARTHEST, distance))
+            t = load(fields, unit * TILE + group) * shrink
+            distance = _least(_size(t), _FARTHEST)
+            density = _exp(distance * distance * -0.5) * 0.39894228
+            tail = density * _tail_over_density(distance)
             down, up = if_above(t, 0, tail, 1 - tail), if_above(t, 0, 1 - tail, tail)
             store(units, 3 * unit * LANES, down)
             store(units, (3 * unit + 1) * LANES, up)
-            store(units, (3 * unit + 2) * LANES, density)
+            store(units, (3 * unit + 2) * LANES, density * gain)
             for node in range(starts[unit], starts[unit + 1]):
                 minus, plus = children[node, 0] * LANES, children[node, 1] * LANES
-                store(nodes, node * LANES, down * load(nodes, minus) + up * load(nodes, plus))
-                # Not zero: a product of many tails would be denormal, and slow.
-                store(nodes, reached + node * LANES, spread(LEAST_DOUBT))
-        store(nodes, reached, spread(0))
-        store(nodes, reached + LANES, spread(0))
+                store(nodes, node * LANES, _FLOOR + down * load(nodes, minus) + up * load(nodes, plus))
+                store(nodes, reached + node * LANES, spread(_FLOOR))
+
+        store(nodes, reached, spread(_FLOOR))
+        store(nodes, reached + LANES, spread(_FLOOR))
         store(nodes, reached + 2 * LANES, 1 / load(nodes, 2 * LANES))
         for unit in range(hidden):
             down, up = load(units, 3 * unit * LANES), load(units, (3 * unit + 1) * LANES)
-            slope = spread(0)
+            slope = spread(math.sqrt(_FLOOR))
             for node in range(starts[unit], starts[unit + 1]):
                 minus, plus = children[node, 0] * LANES, children[node, 1] * LANES
                 share = load(nodes, reached + node * LANES)
@@ -191,24 +172,27 @@ def _tile_forces(
                 store(nodes, reached + plus, load(nodes, reached + plus) + share * up)
             place = unit * patterns + first + group
             force = load(forces, place)
-            force = force + (slope * load(units, (3 * unit + 2) * LANES) - force) * renewal
-            store(forces, place, if_above(force * force, 1e-12, force, 0))
+            change = (slope * load(units, (3 * unit + 2) * LANES) - force) * renewal
+            force = if_above(_size(force + change), 1e-6, force + change, 0)
+            store(forces, place, force)
+            store(fields, unit * TILE + group, force + change * lead)
 
 
 @kernel()
-def _tile_gradient(packed: Packed, scratch: Scratch, forces: Array, first: int, count: int) -> None:
+def _tile_gradient(packed: Packed, scratch: Scratch, first: int, count: int) -> None:
     """The second product, Xᵀg, over the rows that pull. Late in a run most do not."""
     rows, scales = packed.rows, packed.scales
-    gradient, listed, pulls = scratch.gradient, scratch.listed, scratch.pulls
+    fields, gradient, listed, pulls = scratch.fields, scratch.gradient, scratch.listed, scratch.pulls
     _, blocks, size = rows.shape
-    for unit in range(len(forces)):
+    for unit in range(len(fields)):
         block = unit if blocks > 1 else 0
+        # Unsigned indices spare Numba's test for negative ones.
         length = np.uint64(0)
-        for pattern in range(np.uint64(first), np.uint64(first + count)):
-            force = forces[np.uint64(unit), pattern]
-            listed[length] = (np.int64(pattern) * blocks + block) * size
-            pulls[length] = force * scales[np.uint64(block), pattern]
-            length += np.uint64(abs(force) > np.float32(_FAINTEST_FORCE))
+        for pattern in range(count):
+            pull = fields[unit, pattern]
+            listed[length] = ((first + pattern) * blocks + block) * size
+            pulls[length] = pull * scales[block, np.uint64(first + pattern)]
+            length += np.uint64(abs(pull) > np.float32(_FAINTEST_FORCE))
         for spare in range(np.int64(length), np.int64(length) + 3):
             listed[spare], pulls[spare] = 0, 0
         for k in range(0, np.int64(length), 4):
@@ -220,51 +204,105 @@ def _tile_gradient(packed: Packed, scratch: Scratch, forces: Array, first: int, 
 
 
 @kernel()
-def _move_real(packed: Packed, state: State, gradient: Array, sizes: Array, setting: Any) -> None:
-    """Step along the sphere |w|² = n, with momentum."""
-    weights, velocity, rates = state.weights, state.velocity, packed.rates
+def _move_real(packed: Packed, state: State, scratch: Scratch, setting: Any) -> None:
+    """Step along the spheres |w|² = n, by at most 1.5 widths, and by less where all units agree."""
+    weights, velocity, gradient, rates = state.weights, state.velocity, scratch.gradient, packed.rates
     hidden, size = weights.shape
     for unit in range(hidden):
         own, block = unit * size, (unit if len(rates) > 1 else 0) * size
-        outward = length = squares = spread(0)
+        outward = length = spread(_FLOOR)
         for j in range(0, size, LANES):
             w = load(weights, own + j)
             outward = outward + w * load(rates, block + j) * load(gradient, own + j)
             length = length + w * load(rates, block + j) * w
-        radial = total(outward) / total(length)
+        # A single weight has no direction along its sphere, and must pass through zero.
+        radial = total(outward) / total(length) if packed.sizes[unit] > 1 else np.float32(0)
         for j in range(0, size, LANES):
-            w = load(weights, own + j)
-            along = (load(gradient, own + j) - w * radial) * load(rates, block + j)
-            move = load(velocity, own + j) * setting.momentum + along * (setting.rate * setting.width)
-            store(velocity, own + j, move)
-            store(weights, own + j, w + move)
-            store(gradient, own + j, spread(0))
-            squares = squares + (w + move) * (w + move)
-        shrink = math.sqrt(sizes[unit] / total(squares))
+            along = load(gradient, own + j) - load(weights, own + j) * radial
+            store(gradient, own + j, along * load(rates, block + j))
+    for j in range(0, size, LANES):
+        shared = spread(0)
+        for unit in range(hidden):
+            shared = shared + load(gradient, unit * size + j) * packed.accord[unit]
+        for unit in range(hidden):
+            own = unit * size + j
+            along = load(gradient, own) - shared * packed.accord[unit]
+            store(velocity, own, load(velocity, own) * setting.momentum + along * setting.rate)
+            store(gradient, own, spread(0))
+    for unit in range(hidden):
+        own, block = unit * size, (unit if len(rates) > 1 else 0) * size
+        speed = squares = spread(_FLOOR)
         for j in range(0, size, LANES):
-            store(weights, own + j, load(weights, own + j) * shrink)
+            speed = speed + load(velocity, own + j) * load(velocity, own + j)
+        brake = min(1.0, _LONGEST_STEP * math.sqrt(packed.sizes[unit] / total(speed)))
+        for j in range(0, size, LANES):
+            store(velocity, own + j, load(velocity, own + j) * brake)
+            jolt = load(state.noise, setting.draw + own + j) * load(rates, block + j) * setting.noise
+            w = load(weights, own + j) + (load(velocity, own + j) + jolt) * setting.width
+            store(weights, own + j, w)
+            squares = squares + w * w
+        scale = math.sqrt(packed.sizes[unit] / total(squares))
+        for j in range(0, size, LANES):
+            store(weights, own + j, load(weights, own + j) * scale)
 
 
 @kernel()
-def run_steps(
-    packed: Packed, diagram: Diagram, state: State, scratch: Scratch, sizes: Array, schedule: Array
-) -> int:
+def _move_binary(packed: Packed, state: State, scratch: Scratch, setting: Any) -> None:
+    """Move the fields H of ±1 weights toward Xᵀg, and reinforce them until tanh H has the variance V."""
+    weights, velocity, gradient, rates = state.weights, state.velocity, scratch.gradient, packed.rates
+    hidden, size = weights.shape
+    variance = setting.width**2 / (1 + setting.width**2)
+    for unit in range(hidden):
+        own, block, inputs = unit * size, (unit if len(rates) > 1 else 0) * size, packed.sizes[unit]
+        for j in range(0, size, LANES):
+            latent, rate = load(state.latent, own + j), load(rates, block + j)
+            along = (load(gradient, own + j) * variance**-0.5 - latent) * rate
+            move = load(velocity, own + j) * setting.momentum + along * setting.rate
+            jolt = load(state.noise, setting.draw + own + j) * rate * setting.noise
+            store(velocity, own + j, move)
+            store(state.latent, own + j, latent + move + jolt)
+            store(gradient, own + j, spread(0))
+        boost, squares = 0.0, spread(_FLOOR)
+        for _ in range(3):  # Newton's method on ln V, for the boost in H + boost·tanh H
+            squares = slope = spread(_FLOOR)
+            for j in range(0, size, LANES):
+                latent = load(state.latent, own + j) + load(weights, own + j) * boost
+                decay = _exp(_least(_size(latent), 6) * -2)
+                mean = if_above(latent, 0, 1 - decay, decay - 1) / (1 + decay)
+                store(state.latent, own + j, latent)
+                store(weights, own + j, mean)
+                squares, slope = squares + mean * mean, slope + mean * mean * (1 - mean * mean)
+            found = max(inputs - total(squares), 1e-6)
+            boost = max(-0.3, min(2.0, math.log(found / (inputs * variance)) * found / (2 * total(slope))))
+        scale = math.sqrt(inputs / total(squares))
+        for j in range(0, size, LANES):
+            store(weights, own + j, load(weights, own + j) * scale)
+            store(state.candidate, own + j, if_above(load(weights, own + j), 0, 1, -1))
+
+
+@kernel()
+def run_steps(packed: Packed, diagram: Diagram, state: State, scratch: Scratch, schedule: Array) -> int:
     """Take a step for each setting of `schedule`, until no pattern is wrong. Returns the steps taken."""
-    patterns = len(packed.labels)
+    patterns, binary = len(packed.labels), state.latent.size > 0
     for step in range(len(schedule)):
         errors = 0
         for first in range(0, patterns, TILE):
-            count = min(TILE, patterns - first)
-            _tile_fields(packed, state.weights, scratch.fields, first, count)
-            if errors < state.fewest_errors[0]:
+            count, contending = min(TILE, patterns - first), errors < state.fewest_errors[0]
+            if contending:
+                _tile_fields(packed, state.candidate, scratch.fields, first, count)
                 errors += _tile_errors(packed, diagram, scratch, first, count)
+            if binary or not contending:
+                _tile_fields(packed, state.weights, scratch.fields, first, count)
             _tile_forces(packed, diagram, scratch, state.forces, first, count, schedule[step])
-            _tile_gradient(packed, scratch, state.forces, first, count)
+            _tile_gradient(packed, scratch, first, count)
         if errors < state.fewest_errors[0]:
             state.fewest_errors[0] = errors
             for j in range(0, state.best.size, LANES):
-                store(state.best, j, load(state.weights, j))
-        _move_real(packed, state, scratch.gradient, sizes, schedule[step])
+                store(state.best, j, load(state.candidate, j))
+        if binary:
+            _move_binary(packed, state, scratch, schedule[step])
+        else:
+            _move_real(packed, state, scratch, schedule[step])
         if state.fewest_errors[0] == 0:
             return step + 1
     return len(schedule)

@@ -9,11 +9,13 @@ Numba's cache does not notice edits to this file: after one, delete the `__pycac
 
 import math
 import operator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike
 
@@ -45,6 +47,11 @@ class _LanesType(types.Type):  # type: ignore[misc]
 
 _lanes = _LanesType("Lanes")
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Kernels call the result without the first argument, which is Numba's typing context."""
+    return cast(Callable[..., Any], intrinsic(definition))
 
 
 def _vectors(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
@@ -82,12 +89,14 @@ _define_arithmetic(operator.mul, "fmul")
 _define_arithmetic(operator.truediv, "fdiv")
 
 
-def _spread(_: Any, number: Any) -> Any:
+@_instruction
+def spread(_: Any, number: Any) -> Any:
     """`number` in every lane."""
     return _lanes(number), lambda context, builder, _, values: _vectors(context, builder, [number], values)[0]
 
 
-def _load(_: Any, array: Any, start: Any) -> Any:
+@_instruction
+def load(_: Any, array: Any, start: Any) -> Any:
     """The entries from `start` on, of a float32 or signed integer array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -97,7 +106,8 @@ def _load(_: Any, array: Any, start: Any) -> Any:
     return _lanes(array, types.intp), emit
 
 
-def _store(_: Any, array: Any, start: Any, value: Any) -> Any:
+@_instruction
+def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     """Write the entries from `start` on, of a float32 array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -106,7 +116,8 @@ def _store(_: Any, array: Any, start: Any, value: Any) -> Any:
     return types.none(array, types.intp, _lanes), emit
 
 
-def _if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+@_instruction
+def if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """In each lane, `then` if left > right and else `otherwise`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -116,7 +127,19 @@ def _if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     return _lanes(left, right, then, otherwise), emit
 
 
-def _fold(_: Any, low: Any, high: Any) -> Any:
+@_instruction
+def root(_: Any, value: Any) -> Any:
+    """The square root of each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), values)
+
+    return _lanes(_lanes), emit
+
+
+@_instruction
+def fold(_: Any, low: Any, high: Any) -> Any:
     """The sums of neighbouring lanes: eight from `low`, then eight from `high`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -126,7 +149,8 @@ def _fold(_: Any, low: Any, high: Any) -> Any:
     return _lanes(_lanes, _lanes), emit
 
 
-def _total(_: Any, value: Any) -> Any:
+@_instruction
+def total(_: Any, value: Any) -> Any:
     """The sum of the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -137,8 +161,3 @@ def _total(_: Any, value: Any) -> Any:
         return builder.extract_element(sums, ir.IntType(32)(0))
 
     return types.float32(_lanes), emit
-
-
-spread, load, store, if_above, fold, total = map(
-    intrinsic, (_spread, _load, _store, _if_above, _fold, _total)
-)

@@ -1,7 +1,9 @@
-"""The learner: which schedules to run, in which coordinates."""
+"""The learner and its options."""
 
 from __future__ import annotations
 
+import math
+from statistics import NormalDist
 from typing import ClassVar
 
 import numpy as np
@@ -12,15 +14,19 @@ from capacitas.core.spec import Count
 from capacitas.feedforward.learners import Attempt, Learner
 from capacitas.feedforward.learners.anneal.diagram import diagram
 from capacitas.feedforward.machine import Machine
+from capacitas.feedforward.outputs import Product
 
 
 class Anneal(Learner):
-    """Approximate message passing in which the variance of the weights is driven down a schedule.
+    """Approximate message passing in which the variance V of the weights is driven down a schedule.
+
+    A step forms the cavity fields ω = Xw − Vg, lets unit l vote +1 with probability Φ(ω_l/√V), moves g
+    toward ∂ ln Z/∂ω, where Z is the chance of the right output, and moves w along Xᵀg.
 
     Parameters
     ----------
     steps
-        The most passes over the patterns, restarts included.
+        The most passes over the patterns, restarts included. Easy loads stop long before.
     """
 
     name: ClassVar[str] = "anneal"
@@ -29,8 +35,6 @@ class Anneal(Learner):
     steps: Count = 3000
 
     def obstacle(self, machine: Machine) -> str | None:
-        if machine.weight_type == "binary":
-            return "it needs real weights"
         try:
             diagram(machine.output)
         except CapacitasError as error:
@@ -38,32 +42,29 @@ class Anneal(Learner):
         return None
 
     def memory(self, machine: Machine, count: int, size: int) -> float:
-        return 2.0 * count * size + 16 * size**2 / machine.blocks
+        hidden, blocks, inputs = machine.hidden, machine.blocks, size // machine.blocks
+        packed = (count + 15) * (blocks * (2 * (inputs + 15) + 48) + 40 * hidden + 16)
+        cloud = 64 * hidden * (inputs + 32) + 128 * len(diagram(machine.output).children)
+        # Whitening holds a basis for each receptive field, and a Gram matrix or a copy of the field.
+        whitening = 8 * inputs * (blocks + 2) * min(count, inputs) + 3072 * size
+        return 2**20 + packed + cloud + whitening * (machine.weight_type == "real")
 
     def typical_load(self, machine: Machine) -> float:
-        return 2.0 if machine.hidden == 1 else 2.9
+        growth = math.log(machine.hidden)
+        if machine.weight_type == "binary":
+            load = 0.75 + 0.05 * growth
+        elif isinstance(machine.output, Product):
+            load = min(4.5, 2 + 2.4 * growth)
+        else:
+            load = 2 + 0.88 * growth + 0.7 * (machine.wiring == "full")
+        # A margin changes the load about as it does for Gardner's perceptron.
+        margin, normal = max(machine.margin, -1.5), NormalDist()
+        load /= 1 + machine.hidden_threshold**2
+        return load / (2 * ((1 + margin * margin) * normal.cdf(margin) + margin * normal.pdf(margin)))
 
     def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
-        from capacitas.feedforward.learners.anneal.cloud import Cloud
-        from capacitas.feedforward.learners.anneal.frames import plain_frame, white_frame
-        from capacitas.feedforward.learners.anneal.schedule import falling, schedule
+        from capacitas.feedforward.learners.anneal.search import Search
 
-        frame, steps, fewest = plain_frame(machine, inputs, labels), 0, len(inputs) + 1
-        for length in (36, self.steps // 10, self.steps):
-            length = min(length, self.steps - steps)
-            if length == 0:
-                continue
-            if steps and not frame.bases and machine.scale_free:
-                frame = white_frame(machine, inputs, labels)
-            cloud = Cloud(frame, machine, rng)
-            if steps:
-                steps += cloud.run(schedule(falling(0.6, 0.01, length), rate=0.4, renewal=0.7, doubt=1e-7))
-            else:
-                steps += cloud.run(schedule(falling(0.65, 0.05, length), rate=0.9, renewal=0.7))
-            weights = frame.restore(cloud.state.best)
-            errors = len(inputs) - np.count_nonzero(machine.right(weights, inputs, labels))
-            if errors < fewest:
-                best, fewest = weights, errors
-            if not errors:
-                break
-        return Attempt(best, steps, f"the budget of {self.steps:,} steps ran out")
+        search = Search(machine, inputs, labels, rng)
+        search.run(self.steps, self.typical_load(machine))
+        return Attempt(search.weights, search.steps, f"the budget of {self.steps:,} steps ran out")
