@@ -169,9 +169,9 @@ def test_a_unit_without_input_is_outvoted():
 # Each window below is at least four standard errors of the measurement on either side of the expected load.
 @pytest.mark.slow
 def test_ala_stops_near_two_on_the_tree():
-    assert cap.measure(TREE, size=147, learner="ala", precision=0.02, seed=0).alpha == pytest.approx(
-        2.05, abs=0.05
-    )
+    assert cap.measure(
+        TREE, size=147, learner="ala", precision=0.02, seed=0, workers=1
+    ).alpha == pytest.approx(2.05, abs=0.05)
 
 
 @pytest.mark.slow
@@ -185,5 +185,5 @@ def test_ala_stops_near_two_on_the_tree():
     ids=str,
 )
 def test_the_papers_small_fully_wired_example(learner, expected):
-    result = cap.measure(FULL, size=14, learner=learner, precision=0.04, seed=0)
+    result = cap.measure(FULL, size=14, learner=learner, precision=0.04, seed=0, workers=1)
     assert result.alpha == pytest.approx(expected, abs=0.12)

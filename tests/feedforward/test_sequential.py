@@ -38,7 +38,8 @@ def test_the_measured_capacity_approaches_the_exact_one():
     """The windows are over four standard errors wide."""
     model = cap.Committee(hidden=5)
     small, large = (
-        cap.measure(model, size=5 * n, learner="sequential", precision=0.005, seed=0) for n in (5, 120)
+        cap.measure(model, size=5 * n, learner="sequential", precision=0.005, seed=0, workers=1)
+        for n in (5, 120)
     )
     assert abs(small.alpha - 1.1) > 2 * abs(large.alpha - 1.1)
     assert large.alpha == pytest.approx(5.5 / 5, rel=0.02)
