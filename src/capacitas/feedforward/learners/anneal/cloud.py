@@ -32,6 +32,7 @@ class Cloud:
             latent=weights.copy() if binary else weights[:0],
             velocity=velocity,
             forces=aligned_zeros((hidden, patterns)),
+            breadths=np.ones(hidden, dtype=np.float32),
             noise=rng.standard_normal(weights.size + _DRAWS, dtype=np.float32),
             best=best,
             fewest_errors=np.array([patterns + 1]),
@@ -52,7 +53,7 @@ class Cloud:
         return int(self.state.fewest_errors[0])
 
     def run(self, phase: Phase, start: int, stop: int) -> int:
-        """Take the steps of `phase` from `start` to `stop`, or until no pattern is wrong. Returns how many."""
+        """Step through `phase` from `start` to `stop`, or until no pattern is wrong. Returns the steps."""
         step = start
         while step < stop and self.errors:
             settings = phase.settings(step, min(stop, step + self._steps_a_call))

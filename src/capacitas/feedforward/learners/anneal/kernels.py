@@ -28,7 +28,7 @@ from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Scratch, 
 from capacitas.numerics.jit import kernel
 
 _FAINTEST_FORCE, _STRONGEST_FORCE = 0.01, 100.0
-_LONGEST_STEP = 1.5
+_LONGEST_STEP, _MOST_BREADTH = 1.5, 5.0
 _REACH = 7.0
 """A pattern that is wrong by more widths than this is scaled down to it, to keep Z within float32."""
 _FARTHEST = 9.0
@@ -110,7 +110,7 @@ def _size(x: Any) -> Any:
 
 @kernel()
 def _tile_forces(
-    packed: Packed, diagram: Diagram, scratch: Scratch, forces: Array, first: int, count: int, setting: Any
+    packed: Packed, diagram: Diagram, scratch: Scratch, state: State, first: int, count: int, setting: Any
 ) -> None:
     """The output step: move each force toward ∂ ln Z/∂t, and leave its pull on the weights in `fields`.
 
@@ -121,7 +121,7 @@ def _tile_forces(
     """
     starts, children = diagram
     fields, units, nodes = scratch.fields, scratch.units, scratch.nodes
-    offsets, labels = packed.offsets, packed.labels
+    offsets, labels, forces, breadths = packed.offsets, packed.labels, state.forces, state.breadths
     blocks, patterns = offsets.shape
     hidden, reached = len(fields), len(children) * LANES
     sharpness, doubt, renewal, lead = 1 / setting.width, setting.doubt, setting.renewal, setting.lead
@@ -131,7 +131,7 @@ def _tile_forces(
         store(nodes, LANES, if_above(0, label, 1e30, 0))
         for unit in range(hidden - 1, -1, -1):
             offset = load(offsets, (unit if blocks > 1 else 0) * patterns + first + group)
-            t = (load(fields, unit * TILE + group) - offset) * sharpness
+            t = (load(fields, unit * TILE + group) - offset) * (sharpness / breadths[unit])
             t = t - load(forces, unit * patterns + first + group)
             store(fields, unit * TILE + group, t)
             down, up = if_above(t, 0, t * t, 0), if_above(t, 0, 0, t * t)
@@ -234,11 +234,12 @@ def _move_real(packed: Packed, state: State, scratch: Scratch, setting: Any) -> 
         speed = squares = spread(_FLOOR)
         for j in range(0, size, LANES):
             speed = speed + load(velocity, own + j) * load(velocity, own + j)
+        width = setting.width * state.breadths[unit]
         brake = min(1.0, _LONGEST_STEP * math.sqrt(packed.sizes[unit] / total(speed)))
         for j in range(0, size, LANES):
             store(velocity, own + j, load(velocity, own + j) * brake)
             jolt = load(state.noise, setting.draw + own + j) * load(rates, block + j) * setting.noise
-            w = load(weights, own + j) + (load(velocity, own + j) + jolt) * setting.width
+            w = load(weights, own + j) + (load(velocity, own + j) + jolt) * width
             store(weights, own + j, w)
             squares = squares + w * w
         scale = math.sqrt(packed.sizes[unit] / total(squares))
@@ -281,6 +282,25 @@ def _move_binary(packed: Packed, state: State, scratch: Scratch, setting: Any) -
 
 
 @kernel()
+def _balance(state: State, pace: float) -> None:
+    """Narrow the units that bear more force than the rest, so that patterns turn to the others.
+
+    With one width for all, units with large votes fill up while those with small ones have room.
+    """
+    forces, breadths = state.forces, state.breadths
+    hidden, patterns = forces.shape
+    mean = 0.0
+    for unit in range(hidden):
+        strain = spread(1e-3)
+        for j in range(unit * patterns, (unit + 1) * patterns, LANES):
+            strain = strain + load(forces, j) * load(forces, j)
+        breadths[unit] *= (total(strain) * math.sqrt(breadths[unit])) ** -pace
+        mean += math.log(breadths[unit]) / hidden
+    for unit in range(hidden):
+        breadths[unit] = min(_MOST_BREADTH, max(1 / _MOST_BREADTH, breadths[unit] * math.exp(-mean)))
+
+
+@kernel()
 def run_steps(packed: Packed, diagram: Diagram, state: State, scratch: Scratch, schedule: Array) -> int:
     """Take a step for each setting of `schedule`, until no pattern is wrong. Returns the steps taken."""
     patterns, binary = len(packed.labels), state.latent.size > 0
@@ -293,7 +313,7 @@ def run_steps(packed: Packed, diagram: Diagram, state: State, scratch: Scratch, 
                 errors += _tile_errors(packed, diagram, scratch, first, count)
             if binary or not contending:
                 _tile_fields(packed, state.weights, scratch.fields, first, count)
-            _tile_forces(packed, diagram, scratch, state.forces, first, count, schedule[step])
+            _tile_forces(packed, diagram, scratch, state, first, count, schedule[step])
             _tile_gradient(packed, scratch, first, count)
         if errors < state.fewest_errors[0]:
             state.fewest_errors[0] = errors
@@ -303,6 +323,7 @@ def run_steps(packed: Packed, diagram: Diagram, state: State, scratch: Scratch, 
             _move_binary(packed, state, scratch, schedule[step])
         else:
             _move_real(packed, state, scratch, schedule[step])
+            _balance(state, schedule[step].balance)
         if state.fewest_errors[0] == 0:
             return step + 1
     return len(schedule)

@@ -17,8 +17,8 @@ class Phase:
     Each step moves a force the fraction `renewal` of the way to its new value, and pulls on the weights
     with the force carried on by `lead` times that change, which damps the swing between the two. The
     weights move by `rate` times the pull and `momentum` times their last move, and get Gaussian `noise`.
-    `doubt` is the chance that a label is wrong. The defaults sit just past the edge of stability: the
-    weights never come to rest until the end, and so keep out of narrow minima.
+    `doubt` is the chance that a label is wrong, and `balance` the pace at which the units' own widths
+    adapt. With the defaults the weights do not come to rest, which stores more than calmer steps do.
     """
 
     widths: tuple[float, ...]
@@ -29,6 +29,7 @@ class Phase:
     lead: float = 0.75
     noise: float = 0.2
     doubt: float = 0.0
+    balance: float = 0.0
 
     def settings(self, start: int, stop: int) -> Array:
         """A record for each of these steps. `draw` is left for the place of the step's noise."""
@@ -46,8 +47,8 @@ _CONSTANTS = [field.name for field in fields(Phase)[2:]]
 _RECORD = np.dtype([*((name, np.float32) for name in ("width", *_CONSTANTS)), ("draw", np.int32)])
 
 _QUICK = Phase((0.65, 0.04), rate=0.8, momentum=0.1, renewal=0.8, lead=0.3, noise=0.0)
-_COOL = Phase((1.0, 0.25, 0.078, 0.016))
-_SETTLE = Phase((0.016, 0.002), rate=0.3, momentum=0.0, renewal=0.7, lead=0.8, noise=0.0)
+_COOL = Phase((1.0, 0.25, 0.078, 0.016), balance=0.02)
+_SETTLE = Phase((0.016, 0.003, 1e-4), rate=0.3, momentum=0.0, renewal=0.7, lead=0.8, noise=0.0)
 _CONCEDE = Phase((0.2, 0.005), noise=0.0, doubt=1e-10)
 _COOL_BINARY = Phase((1.14, 1.14, 0.33, 0.067), rate=0.2, momentum=0.14, renewal=0.76, lead=0.8, noise=0.17)
 _REHEAT_BINARY = replace(_COOL_BINARY, widths=(0.54, 0.08))
