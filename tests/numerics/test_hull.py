@@ -91,6 +91,17 @@ def test_badly_scaled_rows_and_columns_keep_the_verdict(axis, decades):
         assert_proved(scaled, found, 1e-6)
 
 
+@pytest.mark.parametrize("margin", [1e-6, 1e-9])
+def test_a_tiny_margin_is_not_lost_among_rows_of_very_different_lengths(margin):
+    for seed in range(10):
+        rows = gaussian(200, 20, seed)
+        rows[:, 0] = margin
+        rows = rows @ np.linalg.qr(gaussian(20, 20))[0] * np.logspace(-10, 10, 200)[:, None]
+        found = max_margin(rows)
+        assert found.margin > 0
+        assert (rows @ found.direction).min() > 0
+
+
 @given(arrays(np.int8, st.tuples(st.integers(1, 30), st.integers(1, 8)), elements=st.integers(-2, 2)))
 def test_degenerate_whole_numbers_are_proved(rows):
     assert_proved(rows, max_margin(rows))

@@ -27,7 +27,9 @@ class MaxMargin:
     If `margin` is positive, every row has at least that product with `direction`. If it is zero, no vector
     has a positive product with all rows, and `direction` is the one met on the way that had it with most.
     `coefficients` are non-negative and sum to 1. Their combination of the rows has length `margin`, up to
-    rounding, which proves that no direction does better. `steps` counts the rows that became active.
+    rounding, which proves that no direction does better. The exception is a margin that rounding hides among rows
+    of very different lengths: the direction is then the best one for rows of equal length.
+    `steps` counts the rows that became active.
     """
 
     direction: Floats
@@ -48,15 +50,28 @@ def max_margin(rows: Array) -> MaxMargin:
     lifted, lengths = np.empty((count, size + 1)), np.empty(count)
     lifted[:, :size] = rows
     _lift(lifted, lengths)
-    coefficients, best = np.zeros(count), np.zeros(size)
-    shortest = lengths.min()
+    coefficients, shortest = np.zeros(count), lengths.min()
     if shortest == 0:
         coefficients[lengths.argmin()] = 1
         others = rows[lengths > 0]
-        return MaxMargin(max_margin(others).direction if len(others) else best, 0.0, coefficients, 0)
+        return MaxMargin(
+            max_margin(others).direction if len(others) else np.zeros(size), 0.0, coefficients, 0
+        )
+    direction, separated, active, shares, steps = _solve(lifted)
+    if not separated and shortest < 1e-3 * lengths.max():
+        lifted[:, size] = 1  # the verdict does not depend on the lengths, but its rounding does
+        direction, separated, active, shares, steps = _solve(lifted)
+    coefficients[active] = shares * (shortest / lengths[active])
+    coefficients /= coefficients.sum()
+    margin = max(0.0, float((lifted[:, :size] @ direction * lengths).min())) if separated else 0.0
+    return MaxMargin(direction, margin, coefficients, steps)
 
+
+def _solve(lifted: Floats) -> tuple[Floats, bool, Array, Floats, int]:
+    """The best direction, whether it separates the rows, the active rows, their shares u, and the steps."""
+    count, size = lifted.shape[0], lifted.shape[1] - 1
     most = min(count, size + 1)
-    basis, triangle = np.empty((most, size + 1)), np.empty((most, most))
+    basis, triangle, best = np.empty((most, size + 1)), np.empty((most, most)), np.zeros(size)
     active, shares, residual = np.empty(most, dtype=np.int64), np.empty(most), np.empty(size + 1)
     done, used, steps, fewest = False, 0, 0, count + 1
     while not done:
@@ -68,13 +83,7 @@ def max_margin(rows: Array) -> MaxMargin:
                 f"The maximum margin of {count:,} rows was not found in {steps:,} steps. "
                 "Bring the columns to a common scale."
             )
-    active = active[:used]
-    coefficients[active] = shares[:used] * (shortest / lengths[active])
-    coefficients /= coefficients.sum()
-    if fewest:
-        return MaxMargin(best / (np.linalg.norm(best) or 1.0), 0.0, coefficients, steps)
-    best /= np.linalg.norm(best)
-    return MaxMargin(best, max(0.0, float((lifted[:, :size] @ best * lengths).min())), coefficients, steps)
+    return best / (np.linalg.norm(best) or 1.0), fewest == 0, active[:used], shares[:used], steps
 
 
 @kernel(fastmath=True)
