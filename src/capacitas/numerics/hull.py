@@ -27,9 +27,9 @@ class MaxMargin:
     If `margin` is positive, every row has at least that product with `direction`. If it is zero, no vector
     has a positive product with all rows, and `direction` is the one met on the way that had it with most.
     `coefficients` are non-negative and sum to 1. Their combination of the rows has length `margin`, up to
-    rounding, which proves that no direction does better. The exception is a margin that rounding hides among rows
-    of very different lengths: the direction is then the best one for rows of equal length.
-    `steps` counts the rows that became active.
+    rounding, which proves that no direction does better. The exception is a margin that rounding hides among
+    rows of very different lengths: the direction is then the best one for rows of equal length. `steps`
+    counts the rows that became active.
     """
 
     direction: Floats
@@ -212,7 +212,7 @@ def _descend(
         wrong = 0
         for i in range(count):
             product = -_dot(lifted[i, :last], residual[:last])
-            wrong += product <= 0
+            wrong += product <= 1e-14 * distance  # any closer to the plane, and rounding decides the side
             gains[i] = lifted[i, last] * residual[last] * (1 - 1e-11) - product
         if wrong <= fewest:
             fewest = wrong
