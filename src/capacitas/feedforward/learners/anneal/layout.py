@@ -40,8 +40,8 @@ class State(NamedTuple):
 
     Errors are counted for `candidate`: real `weights` themselves, or the signs of binary ones, whose means
     are tanh(`latent`). `fewest_errors` holds the errors of `best`, or −1 if errors are not to be counted.
-    A unit's own width is the schedule's times its breadth. Each step takes its Gaussian numbers from a different
-    place in `noise`.
+    A unit's own width is the schedule's times its breadth. Each step takes its Gaussian numbers from a
+    different place in `noise`.
     """
 
     weights: Array
