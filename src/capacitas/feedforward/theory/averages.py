@@ -6,6 +6,7 @@ for each class of units, and is then a smooth function of them.
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -35,8 +36,8 @@ _TABLE_ORDERS = {
     1: ((32, 64), (48, 128), (64, 256), (80, 512), (96, 1024)),
     2: ((16, 24), (32, 48), (48, 96), (64, 192), (80, 384)),
     3: ((10, 12), (16, 24), (28, 36), (40, 60), (52, 96)),
-    4: ((8, 6), (12, 12), (18, 18), (24, 30), (30, 42)),
-    5: ((6, 4), (8, 6), (12, 12), (16, 18), (20, 24)),
+    4: ((10, 12), (14, 18), (18, 24), (24, 36), (30, 48)),
+    5: ((8, 6), (12, 12), (16, 18), (20, 24)),
 }
 
 
@@ -46,7 +47,7 @@ def ladder(rule: Rule) -> Sequence[Rung]:
         return [partial(_fitted, partial(_one_unit, rule, order)) for order in (8, 12, 16, 24)]
     if rule.form == "quorum":
         orders = next(orders for most, orders in _QUORUM_ORDERS.items() if rule.units <= most)
-        return [partial(_quorum, rule, order, 14 + 3 * rung) for rung, order in enumerate(orders)]
+        return [partial(_quorum, rule, order, 12 + 2 * rung) for rung, order in enumerate(orders)]
     return table_ladder(rule)
 
 
@@ -71,7 +72,7 @@ def wide_ladder(activation: Activation) -> Sequence[Rung]:
 
 
 def _fitted(average: Callable[[float, float], float], *_guess: Floats) -> Average:
-    """A single integral places its nodes anew on every call, so it needs no guess."""
+    """An average over one class of units, which needs no guess."""
     return lambda q0, c: average(float(q0[0]), float(c[0]))
 
 
@@ -98,12 +99,18 @@ def _parity(units: int, order: int, q0: float, c: float) -> float:
 def _quorum(rule: Rule, order: int, steps: int, guess: Floats, c_guess: Floats) -> Average:
     q0, c = float(guess[0]), float(c_guess[0])
     # The inner integrand is narrow beside its range when the clusters are tight.
-    steps = round(steps * min(8, max(1, 1.3 / math.sqrt((1 - q0) * (1 + c * (1 - q0))))))
-    parts = [
-        (demand.share, QuorumAverage(rule.units, demand, frozen_rule(order, demand.offset, q0), steps))
-        for demand in rule.distinct
-    ]
-    return lambda q0, c: sum(share * average(float(q0[0]), float(c[0])) for share, average in parts)
+    steps = round(
+        steps * min(24 / (3 + rule.units / 2), max(1, 1.3 / math.sqrt((1 - q0) * (1 + c * (1 - q0)))))
+    )
+
+    def average(demand: Demand) -> Callable[[float, float], float]:
+        if demand.needed < rule.units:
+            return QuorumAverage(rule.units, demand, frozen_rule(order, demand.offset, q0), steps)
+        alone = Rule("quorum", 1, (replace(demand, needed=1),) * 2)  # all must agree, so g factorises
+        return lambda q0, c: rule.units * _one_unit(alone, 16, q0, c)
+
+    parts = [(demand.share, average(demand)) for demand in rule.distinct]
+    return _fitted(lambda q0, c: sum(share * part(q0, c) for share, part in parts))
 
 
 def _table(rule: Rule, order: int, cells: int, guess: Floats, c_guess: Floats) -> Average:
@@ -119,7 +126,9 @@ def _table(rule: Rule, order: int, cells: int, guess: Floats, c_guess: Floats) -
     def on_grid(
         demand: Demand, rules: list[tuple[Floats, Floats]], count: int, q0: Floats, c: Floats
     ) -> float:
-        scale = 1.7 * math.hypot(1, pull * (1 + max(0.0, demand.offset)))
+        # The cells widen like Gaussian quantiles, and reach the repairs that the worst patterns need.
+        farthest = 1 + max(0.0, demand.offset)
+        scale = min(2.7 * math.hypot(1, pull * farthest), math.sqrt(c_guess.max()) * (1 + farthest))
         x = scale * special.ndtri(np.arange(4 * count + 1) / (4 * count))
         edges, middles = x[::2], x[1::2]
         masses = []

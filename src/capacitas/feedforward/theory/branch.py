@@ -48,6 +48,7 @@ class Branch:
         self.sizes = np.bincount(rule.classes)
         self.saturation = saturation(rule)
         self.leader = int(np.argmax(self.saturation.stiffness))
+        self.tolerance = 1e-11 if rule.units <= 3 and rule.form != "table" else 1e-5
         self._ratios = np.ones(len(self.sizes))
         self._drift: Floats | None = None
 
@@ -66,7 +67,7 @@ class Branch:
         scale = np.sqrt(softness) / (1 - q)
         replicon, highest = (alpha * self._largest_mode(values, scale) for values in (means, means + errors))
         relative = float((errors[1 : 1 + len(q)] / np.maximum(slopes, 1e-6 * slope + 1e-300)).max())
-        floor = 1e-7 if rule.free_shift or len(q) > 1 else 1e-13
+        floor = 1e-5 if len(q) > 1 else 1e-7 if self.rule.free_shift else 1e-13
         entropy_error = alpha * (float(errors[0]) + 1e-14 * abs(energy))
         relative += floor
         replicon_error = highest - replicon + replicon * relative
@@ -127,8 +128,8 @@ class Branch:
             1, depth
         )
         for start in (self._ratios[others], np.maximum(saturated[others], 0.1)):
-            result = root(residual, start, method="hybr", options={"xtol": 1e-9, "factor": 0.3, "eps": 1e-12})
-            if np.abs(result.fun).max() < 1e-7:
+            result = root(residual, start, method="hybr", options={"xtol": 1e-5, "factor": 0.3, "eps": 1e-12})
+            if np.abs(result.fun).max() < 1e-5:
                 self._ratios[others] = result.x
                 return overlaps(result.x)
         raise ConvergenceError(f"The overlaps of the unequal units were not found at q={leading:.6g}.")
@@ -146,7 +147,7 @@ class Branch:
             )
             for n in ([order, order * 7 // 8, order * 3 // 4] if checked else [order])
         )
-        return np.asarray(fine), 1.5 * np.abs(np.array(coarse or [fine]) - fine).max(axis=0)
+        return np.asarray(fine), 3 * np.abs(np.array(coarse or [fine]) - fine).max(axis=0)
 
     def _sampled(self, q: Floats, checked: bool) -> tuple[Floats, Floats]:
         from capacitas.numerics.sobol import mean_and_error

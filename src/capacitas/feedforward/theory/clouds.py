@@ -76,10 +76,10 @@ def _has_sharp_ridges(rule: Rule, q: float) -> bool:
 
 def gauss_order(rule: Rule, q: float) -> int | None:
     """The nodes on each axis that resolve the overlap q, or None if only Sobol points can."""
-    if rule.form == "table" or rule.units > 9:
-        return None
     if rule.units == 1:
         return 16
+    if rule.form == "table" or rule.units > 9 or max(demand.offset for demand in rule.demands) > 1.5:
+        return None
     if _has_sharp_ridges(rule, q):
         return (16 if q < 0.9 else 24 if q < 0.999 else 32) + 4 * any(
             demand.offset for demand in rule.demands

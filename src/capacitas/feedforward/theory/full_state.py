@@ -12,13 +12,13 @@ from functools import cache, partial
 import numpy as np
 from scipy import special
 from scipy.interpolate import CubicSpline
-from scipy.optimize import root
 
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError, ConvergenceError
 from capacitas.core.theory import OrderParameters
 from capacitas.feedforward.theory.full import full_capacity
 from capacitas.feedforward.theory.overlap import require_below
+from capacitas.numerics.differences import gradient
 from capacitas.numerics.gaussian import (
     density,
     graded_edges,
@@ -31,10 +31,9 @@ from capacitas.numerics.gaussian import (
 )
 
 Energy = Callable[[Floats], float]
+Residual = Callable[[Floats], Floats]
 
-_STEP = 1e-4
-# The nodes in the radius, each half of the angle, the common mode and the contour.
-_ORDERS = ((8, 4, 6, 10), (12, 6, 8, 14), (16, 8, 12, 20))
+_LOGITS = (7, 5.5, 4, 3, 2, 1, 0.25, -0.5, -1.25, -2, -2.5)
 
 
 def full_state(hidden: int, alpha: float) -> OrderParameters:
@@ -46,9 +45,8 @@ def full_state(hidden: int, alpha: float) -> OrderParameters:
     states = [_symmetric_state(alpha)]
     for branch, guess in _guesses(alpha, capacity.alpha):
         found = []
-        for orders in _ORDERS[1:]:
-            energy = partial(specialised_energy, orders=orders)
-            guess = _saddle(energy, alpha, guess)
+        for energy in _ENERGIES[1:]:
+            guess = _root(partial(_imbalance, energy, alpha), guess, partial(_imbalance, _ENERGIES[0], alpha))
             found.append(_values(energy, alpha, guess))
         error = 2 * max(abs(found[0][key] - found[1][key]) for key in found[0]) + 1e-7
         states.append(OrderParameters(alpha, found[1], error, branch=branch))
@@ -57,11 +55,18 @@ def full_state(hidden: int, alpha: float) -> OrderParameters:
 
 
 def _symmetric_state(alpha: float) -> OrderParameters:
-    values = {"q": 0.0, "C": 0.0, "D": 0.0, "entropy": 0.0}
-    if alpha > 1e-100:
-        guess = np.array([-math.log1p(alpha**2 / (4 + alpha)), math.log(alpha / (2 + 2 * alpha))])
-        values = _values(symmetric_energy, alpha, _saddle(symmetric_energy, alpha, guess))
-    return OrderParameters(alpha, values, 1e-7, branch="permutation symmetric")
+    if alpha < 5e-3:  # the first order is then more accurate than differences of the entropy
+        values = {
+            "q": alpha / (2 * math.pi),
+            "C": 0.0,
+            "D": alpha / (2 * math.pi),
+            "entropy": -alpha * math.log(2),
+        }
+        return OrderParameters(alpha, values, alpha**2 / 10, branch="permutation symmetric")
+    guess = np.array([-math.log1p(alpha**2 / (12 + 1.5 * alpha)), math.log(alpha / (2 + alpha))])
+    residual = partial(_imbalance, symmetric_energy, alpha)
+    values = _values(symmetric_energy, alpha, _root(residual, guess, residual))
+    return OrderParameters(alpha, values, 1e-6, branch="permutation symmetric")
 
 
 def _modes(point: Floats) -> tuple[Floats, Floats]:
@@ -83,60 +88,65 @@ def _values(energy: Energy, alpha: float, point: Floats) -> dict[str, float]:
     return values | {"entropy": _volume(point) + alpha * energy(point)}
 
 
-def _gradient(function: Energy, point: Floats) -> Floats:
-    return np.array(
-        [function(point + step) - function(point - step) for step in _STEP * np.eye(len(point))]
-    ) / (2 * _STEP)
+def _root(residual: Residual, point: Floats, cheap: Residual) -> Floats:
+    """Broyden's method, from the Jacobian of a `cheap` version of the residual."""
+    base = cheap(point)
+    jacobian = np.array([cheap(point + step) - base for step in 1e-3 * np.eye(len(point))]).T / 1e-3
+    value = residual(point)
+    for _ in range(25):
+        step = -np.linalg.solve(jacobian, value)
+        size = float(np.abs(step).max())
+        if size < 1e-5:
+            return point + step
+        step /= max(1, 2 * size)
+        point, before = point + step, value
+        value = residual(point)
+        jacobian += np.outer(value - before - jacobian @ step, step) / (step @ step)
+    raise ConvergenceError("The saddle point of Eq. 30 was not found. Try a nearby load.")
 
 
-def _root(residual: Callable[[Floats], Floats], guess: Floats) -> Floats:
-    result = root(
-        lambda shift: residual(guess + shift), 0 * guess, options={"xtol": 1e-7, "factor": 0.5, "eps": 1e-8}
-    )
-    if not np.abs(result.fun).max() < 1e-6:
-        raise ConvergenceError("The saddle point of Eq. 30 was not found. Try a nearby load.")
-    return np.asarray(guess + result.x)
+def _imbalance(energy: Energy, alpha: float, point: Floats) -> Floats:
+    """The gradient of the entropy, on the scale of its two parts."""
+    volume = gradient(_volume, point)
+    return np.asarray((volume + alpha * gradient(energy, point)) / volume[-1])
 
 
-def _saddle(energy: Energy, alpha: float, guess: Floats) -> Floats:
-    def residual(point: Floats) -> Floats:
-        volume = _gradient(_volume, point)
-        return np.asarray((volume + alpha * _gradient(energy, point)) / (np.abs(volume).max() + 1e-4))
-
-    return _root(residual, guess)
+def _balance(logit: float, free: Floats) -> Floats:
+    """With the relative frozen share given: the load, then what is left of the other two equations."""
+    point = np.append(free, logit)
+    volume, slope = gradient(_volume, point), gradient(_ENERGIES[0], point)
+    alpha = -volume[2] / slope[2]
+    return np.append(alpha, (volume + alpha * slope)[:2] / volume[2])
 
 
 @cache
-def specialised_branch() -> tuple[Floats, Floats]:
-    """Loads and points along the specialised branch, on the coarsest rule, from near capacity downward."""
-    energy, capacity = partial(specialised_energy, orders=_ORDERS[0]), full_capacity(3)
-    variance, ratio = 1 + 2 * capacity.C, (1 - capacity.a) / (1 + 2 * capacity.a)
+def _followed(index: int) -> Floats:
+    """The load and the point at one of `_LOGITS`, on the coarsest rule, continued from capacity."""
+    logit = _LOGITS[index]
+    if index == 0:
+        capacity = full_capacity(3)
+        variance, ratio = 1 + 2 * capacity.C, (1 - capacity.a) / (1 + 2 * capacity.a)
+        guess = np.array([math.log(variance), logit + math.log(ratio * variance / (1 - capacity.C))])
+    else:
+        last = _followed(index - 1)
+        trend = last - _followed(index - 2) if index > 1 else np.array([0, 0, 1, 1])
+        guess = (last + trend * (logit - last[3]) / trend[3])[1:3]
 
-    def balance(logit: float, free: Floats) -> tuple[float, Floats]:
-        point = np.append(free, logit)
-        volume, slope = _gradient(_volume, point), _gradient(energy, point)
-        alpha = float(-volume[2] / slope[2])
-        return alpha, (volume + alpha * slope)[:2] / volume[2]
+    def residual(free: Floats) -> Floats:
+        return _balance(logit, free)[1:]
 
-    logits = [7, 5.5, 4, 3, 2, 1, 0.25, -0.5, -1.25, -2, -2.5]
-    free = np.array([math.log(variance), logits[0] + math.log(ratio * variance / (1 - capacity.C))])
-    loads, points = [], []
-    for logit, following in zip(logits, [*logits[1:], 0], strict=True):
-        free = _root(lambda x, logit=logit: balance(logit, x)[1], free)  # type: ignore[misc]
-        loads.append(balance(logit, free)[0])
-        points.append(np.append(free, logit))
-        trend = (
-            (points[-1] - points[-2])[:2] / (logit - points[-2][2]) if len(points) > 1 else np.array([0, 1])
-        )
-        free = free + trend * (following - logit)
-    return np.array(loads), np.array(points)
+    free = _root(residual, guess, residual)
+    return np.array([_balance(logit, free)[0], *free, logit])
 
 
 def _guesses(alpha: float, capacity: float) -> list[tuple[str, Floats]]:
     """A point near each solution with q > D. The branch folds back, so there are none or two."""
-    loads, points = specialised_branch()
-    logits = np.linspace(points[0, 2], points[-1, 2], 4000)
-    dense = CubicSpline(-points[:, 2], np.column_stack([loads, points]))(-logits)
+    rows = [_followed(0), _followed(1)]
+    while len(rows) < len(_LOGITS) and rows[-1][0] < max(alpha, rows[-2][0]):
+        rows.append(_followed(len(rows)))
+    table = np.array(rows)
+    loads = table[:, 0]
+    dense = CubicSpline(-table[:, 3], table)(np.linspace(-table[0, 3], -table[-1, 3], 4000))
     fold = int(dense[:, 0].argmin())
     if alpha <= dense[fold, 0]:
         return []
@@ -157,7 +167,10 @@ def symmetric_energy(point: Floats) -> float:
 
 
 def specialised_energy(point: Floats, orders: tuple[int, int, int, int]) -> float:
-    """E ln P(right), over one of the six orderings of the units, cut where the median changes sign."""
+    """E ln P(right), over one of the six orderings of the units, cut where the median changes sign.
+
+    `orders` are the nodes in the radius, each half of the angle, the common mode and the contour.
+    """
     (frozen_common, frozen_relative), (common, relative) = _modes(point)
     (radius, d_radius), (t, dt), (y, dy) = panels([0, 6], orders[0]), legendre(orders[1]), hermite(orders[2])
     d_radius = d_radius * radius * density(radius)
@@ -203,3 +216,8 @@ def _log_orthant(means: Floats, shared: float, order: int) -> Floats:
     exponent = special.log_ndtr((means + shared * saddle)[:, None] + moved).sum(axis=0) - centre
     integral = weights @ np.exp(exponent - saddle * moved + (nodes[:, None] ** 2 - z**2) / 2).real
     return np.asarray(centre - shared * saddle**2 / 2 + np.log(integral / np.sqrt(curvature)))
+
+
+_ENERGIES = [
+    partial(specialised_energy, orders=orders) for orders in ((8, 3, 6, 8), (12, 6, 8, 14), (16, 8, 12, 18))
+]

@@ -2,8 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -21,9 +22,10 @@ from capacitas.feedforward.theory.averages import Average, Rung
 from capacitas.feedforward.theory.one_step import ONE_STEP
 from capacitas.feedforward.theory.rule import Rule, covered, machine_of, rule_of
 from capacitas.feedforward.theory.symmetric import REPLICA_SYMMETRIC, saturation
+from capacitas.numerics.differences import hessian
 
-_TOLERANCE = 1e-6
-_LEAST_SPREAD = 1e-5
+_TOLERANCE = 2e-6
+_ONE = np.ones(1)
 
 
 @dataclass(frozen=True)
@@ -71,73 +73,109 @@ def one_step_capacity(problem: Problem[Any]) -> Prediction:
         alpha, error = rule.reach * found.alpha, rule.reach * found.error
         values = {"q0": rule.by_unit(found.q0), "c": rule.by_unit(found.c)}
     if alpha >= symmetric.alpha:
+        error = max(symmetric.alpha - (alpha - error), symmetric.error)
         note = "no lower than the replica-symmetric value"
-        return Prediction(
-            symmetric.alpha, max(error, symmetric.error), "upper estimate", {"q0": 1.0}, note=note
-        )
+        return Prediction(symmetric.alpha, error, "upper estimate", {"q0": 1.0}, note=note)
     return Prediction(alpha, error, "upper estimate", values)
 
 
 def _tree_minimum(rule: Rule) -> Minimum:
+    if rule.units == 1:
+        return minimum(averages.ladder(rule))
     if rule.form == "parity" and rule.units > 2:
-        return minimum(averages.parity_ladder(rule.units), uncorrelated=True)
-    shares = np.bincount(rule.classes) / rule.units
-    return minimum(averages.ladder(rule), shares, saturation(rule).stiffness)
+        return minimum(averages.parity_ladder(rule.units), _ONE, np.array([rule.units**2 / 9]), most_q0=0)
+    search = partial(minimum, averages.ladder(rule), np.bincount(rule.classes) / rule.units)
+    ratios = np.maximum(saturation(rule).stiffness, 0.01)
+    # With several units, coarse rungs have false minima at large q₀, so go there only when led there.
+    # Beyond 0.99 the quadratures fail, and the gain over replica symmetry is slight.
+    found = search(ratios, most_q0=0.92)
+    return found if found.q0.max() < 0.9199 else search(ratios, most_q0=0.99)
 
 
 def minimum(
-    rungs: Sequence[Rung],
-    shares: Floats | None = None,
-    stiffness: Floats | None = None,
-    uncorrelated: bool = False,
+    rungs: Sequence[Rung], shares: Floats = _ONE, ratios: Floats = _ONE, most_q0: float = 1 - 1e-5
 ) -> Minimum:
     """Minimise on the two coarsest rungs, then climb until the value settles.
 
-    `shares` are the classes' shares of the units, and `stiffness` a guess at the ratios of their c.
-    `uncorrelated` holds q₀ at 0. The search runs over ln(1 − q₀) and ln c(1 − q₀).
+    `shares` are the classes' shares of the units, and `ratios` scale the first guess of their c.
+    The search runs over ln(1 − q₀) and ln c(1 − q₀).
     """
-    shares = np.ones(1) if shares is None else shares
-    ratios = np.ones(1) if stiffness is None else np.maximum(stiffness, 0.01)
     classes = len(shares)
 
-    def unpack(point: Floats) -> tuple[Floats, Floats]:
-        return -np.expm1(point[:classes]) + 0.0, np.exp(point[classes:] - point[:classes])
-
     def log_load(point: Floats, average: Average) -> float:
-        return math.log(_load(average, shares, *unpack(point)))
+        return math.log(_load(average, shares, *_unpack(point)))
 
     starts = [
         np.concatenate([np.full(classes, math.log(spread)), np.log(ratios * product)])
-        for spread, product in itertools.product([1] if uncorrelated else [0.4, 0.1, 0.02], [0.7, 3, 20, 400])
+        for spread, product in itertools.product(
+            [s for s in (0.4, 0.1, 0.02) if s > 1 - most_q0] or [1], [0.7, 3, 20, 400]
+        )
     ]
-    point = min(starts, key=lambda start: log_load(start, rungs[0](*unpack(start))))
-    lowest = np.repeat([0 if uncorrelated else math.log(_LEAST_SPREAD), -9], classes)
+    point = min(starts, key=lambda start: log_load(start, rungs[0](*_unpack(start))))
+    lowest = np.concatenate([np.full(classes, math.log1p(-most_q0)), np.where(ratios < 1, -12, -3)])
     highest = np.repeat([0, 80], classes)
     for rung in rungs[:2]:
-        for _ in range(80):
-            # A rung is accurate only near the point that it was fitted to, so the search moves in steps.
-            start, average = point, rung(*unpack(point))
-            bounds = np.clip([start - 1, start + 1], lowest, highest).T
-            options = {"ftol": 1e-12, "gtol": 1e-7, "eps": 1e-7, "maxiter": 300}
-            result = minimize(
-                log_load, start, args=(average,), method="L-BFGS-B", bounds=bounds, options=options
-            )
-            point, gain = result.x, log_load(start, average) - result.fun
-            if np.abs(point - start).max() < 0.999 or gain < 1e-9:
-                break
-        else:
-            raise ConvergenceError("The minimum of Eq. 26 was not found. Use the level 'rs'.")
-    # What the second search gained bounds what a third would.
-    loads, error = [result.fun], math.inf
+        point, value, gain = _descend(rung, log_load, point, lowest, highest)
+    # What the last search gained bounds what another would.
+    if gain > _TOLERANCE:
+        point, gain = _polish(rungs[0], rungs[2], log_load, point, lowest, highest)
+        value = log_load(point, rungs[1](*_unpack(point)))
+    loads, error = [value], math.inf
     for rung in rungs[2:]:
-        loads.append(log_load(point, rung(*unpack(point))))
+        loads.append(log_load(point, rung(*_unpack(point))))
         if len(loads) > 2:
             # The earlier change guards against two rungs that agree by accident.
-            error = 2 * abs(loads[-1] - loads[-2]) + abs(loads[-2] - loads[-3]) / 2
+            error = 3 * abs(loads[-1] - loads[-2]) + abs(loads[-2] - loads[-3])
             if error < _TOLERANCE:
                 break
+    if 0 < most_q0 <= _unpack(point)[0].max() + 1e-9:
+        error += (1 - most_q0) ** 2 * 5  # what the perceptron gains at such a q₀, with room to spare
     alpha = math.exp(loads[-1])
-    return Minimum(alpha, alpha * (error + gain + 1e-9), *unpack(point))
+    return Minimum(alpha, alpha * (error + gain + 1e-9), *_unpack(point))
+
+
+def _descend(
+    rung: Rung, log_load: Callable[[Floats, Average], float], point: Floats, lowest: Floats, highest: Floats
+) -> tuple[Floats, float, float]:
+    """The minimum on one rung, its value, and the gain of the last step.
+
+    A rung is accurate only near the point that it was fitted to, so it is refitted as the search moves.
+    """
+    radius, move = 1.0, np.zeros_like(point)
+    for _ in range(80):
+        start, average = point, rung(*_unpack(point))
+        bounds = np.clip([start - radius, start + radius], lowest, highest).T
+        options = {"ftol": 1e-12, "gtol": 1e-7, "eps": 1e-7, "maxiter": 300}
+        result = minimize(log_load, start, args=(average,), method="L-BFGS-B", bounds=bounds, options=options)
+        point, gain = result.x, log_load(start, average) - result.fun
+        if np.abs(point - start).max() < 0.999 * radius or gain < 1e-8 or radius < 0.3:
+            return point, result.fun, gain
+        if (point - start) @ move < 0:
+            radius /= 2
+        move = point - start
+    raise ConvergenceError("The minimum of Eq. 26 was not found. Use the level 'rs'.")
+
+
+def _polish(
+    coarse: Rung, fine: Rung, log_load: Callable[..., float], point: Floats, lowest: Floats, highest: Floats
+) -> tuple[Floats, float]:
+    """One Newton step, with the gradient of a fine rung and the curvature of a coarse one, and its gain."""
+    cheap, exact = (partial(log_load, average=rung(*_unpack(point))) for rung in (coarse, fine))
+    free = np.eye(len(point))[(point > lowest + 0.01) & (point < highest - 0.01)]
+    if not len(free):
+        return point, 0.0
+    here = exact(point)
+    slopes = np.array([exact(point + 1e-6 * axis) - here for axis in free]) / 1e-6
+    curvatures, axes = np.linalg.eigh(hessian(cheap, point, 0.004, free))
+    step = -axes @ (axes.T @ slopes / np.maximum(np.abs(curvatures), 1e-4))
+    moved = np.clip(point + step @ free / max(1, 2 * np.abs(step).max()), lowest, highest)
+    gain = here - exact(moved)
+    return (moved, gain) if gain > 0 else (point, -float(slopes @ step))
+
+
+def _unpack(point: Floats) -> tuple[Floats, Floats]:
+    log_spread, log_product = np.split(point, 2)
+    return -np.expm1(log_spread) + 0.0, np.exp(log_product - log_spread)
 
 
 def _load(average: Average, shares: Floats, q0: Floats, c: Floats) -> float:

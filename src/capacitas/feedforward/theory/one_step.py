@@ -7,7 +7,7 @@ from capacitas.feedforward.theory.rule import machine_of, range_obstacle, rule_o
 
 MAX_QUORUM_UNITS = 21
 MAX_TABLE_UNITS = 5
-MAX_OFFSET = 3.0
+MAX_OFFSET = {"quorum": 2.0, "parity": 0.0, "table": 1.0}
 
 
 def _obstacle(problem: Problem[Any]) -> str | None:
@@ -19,8 +19,9 @@ def _obstacle(problem: Problem[Any]) -> str | None:
     rule = rule_of(problem)
     if rule.convex:
         return "the solutions form a convex set, so replica symmetry is exact"
-    if rule.units > 1 and max(abs(demand.offset) for demand in rule.demands) > MAX_OFFSET:
-        return f"with several hidden units it covers a margin and threshold of up to {MAX_OFFSET:g} together"
+    most = MAX_OFFSET[rule.form]
+    if rule.units > 1 and max(abs(demand.offset) for demand in rule.demands) > most:
+        return f"for these hidden units it covers a margin and threshold of up to {most:g} together"
     return range_obstacle(rule, rule.units if rule.form == "parity" else MAX_QUORUM_UNITS, MAX_TABLE_UNITS)
 
 

@@ -18,12 +18,12 @@ from capacitas.feedforward.theory.overlap import instability_load, require_below
 from capacitas.feedforward.theory.rule import Rule, machine_of, rule_of
 from capacitas.feedforward.theory.tensor import frozen_rule, mean_of
 from capacitas.feedforward.theory.votes import posterior
+from capacitas.numerics.differences import gradient, hessian
 from capacitas.numerics.gaussian import Quadrature, hermite, log_tail, tail
 
 Energy = Callable[[float, float, float], float]
 """(1/m) E_z ln E_t Z^m as a function of q₀, q₁ and m."""
 
-_STEP = 2e-3
 _FLAT = 0.02
 
 
@@ -94,17 +94,9 @@ def _unpack(point: Floats) -> tuple[float, float, float]:
 
 def _minimise(function: Callable[[Floats], float], point: Floats) -> Floats:
     """Newton's method, since the valley is very flat along m and steep across."""
-    steps = _STEP * np.eye(3)
     for _ in range(40):
-        middle = function(point)
-        up, down = (np.array([function(point + sign * step) for step in steps]) for sign in (1, -1))
-        hessian = np.diag(up + down - 2 * middle)
-        for i, j in itertools.combinations(range(3), 2):
-            both = function(point + steps[i] + steps[j]) + function(point - steps[i] - steps[j])
-            hessian[i, j] = hessian[j, i] = (both - 2 * middle - hessian[i, i] - hessian[j, j]) / 2
-        curvatures, axes = np.linalg.eigh(hessian / _STEP**2)
-        gradient = np.array([function(point + s) - function(point - s) for s in steps / 50]) * 25 / _STEP
-        step = -axes @ (axes.T @ gradient / (np.abs(curvatures) + 1e-12))
+        curvatures, axes = np.linalg.eigh(hessian(function, point, 2e-3, np.eye(3)))
+        step = -axes @ (axes.T @ gradient(function, point, 4e-5) / (np.abs(curvatures) + 1e-12))
         size = float(np.abs(step).max())
         point = point + step / max(1, 4 * size)
         if size < 2e-3:

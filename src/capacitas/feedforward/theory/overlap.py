@@ -60,20 +60,22 @@ def instability_load(model: Model, *, patterns: Patterns | None = None) -> Order
     branch = _branch(problem)
     if REPLICA_SYMMETRIC.capacity(problem).replica_stable:
         raise CapacitasError(f"Replica symmetry is stable for {problem.model} at every load up to capacity.")
+    jump = CapacitasError(
+        f"For {problem.model} replica symmetry breaks by a jump, which a test of local stability cannot see."
+    )
     energy, slope, replicon = branch.origin()
     if _vanishes(slope, energy):
         if _vanishes(replicon, energy):
-            raise CapacitasError(
-                f"For {problem.model} the solution q=0 is locally stable at every load, and the symmetry "
-                "breaks by a jump, which this test cannot see."
-            )
+            raise jump
         alpha = branch.rule.reach / replicon
         return replace(_uncorrelated(branch, alpha), error=1e-12 * alpha, replica_stable=None, level="rs")
     at = cache(lambda logit: branch.at(logit, checked=True))
-    logit = _solve(lambda x: math.log(at(x).replicon), 0.5, "The instability", 1e-8)
+    logit = _solve(lambda x: math.log(at(x).replicon), 0.5, "The instability", branch.tolerance)
     point, nearby = at(logit), at(logit + 0.05)
+    if point.alpha * branch.saturation.value > 1:
+        raise jump
     sensitivity = abs((nearby.alpha - point.alpha) / (nearby.replicon - point.replicon))
-    error = point.alpha_error + sensitivity * (point.replicon_error + 1e-8)
+    error = point.alpha_error + sensitivity * (point.replicon_error + abs(point.replicon - 1))
     state = _state(branch, point, branch.rule.reach * point.alpha, branch.rule.reach * error)
     return replace(state, replica_stable=None, level="rs")
 
@@ -87,14 +89,20 @@ def tree_state(problem: Problem[Any], alpha: float) -> OrderParameters:
     energy, slope, _ = branch.origin()
     if alpha == 0:
         return _uncorrelated(branch, alpha)
-    if not _vanishes(slope, energy):
-        share = alpha / capacity
-        return _correlated(branch, alpha, math.log(min(slope * alpha / rule.reach, 1.5) / (1 - 0.9 * share)))
-    # q = 0 solves the equations at every load, and a correlated solution may join it above some load.
-    fold = minimize_scalar(lambda x: branch.at(x).alpha, bounds=(-9, 5), options={"xatol": 1e-3})
-    states = [_uncorrelated(branch, alpha)]
-    if alpha > rule.reach * fold.fun:
-        states.append(_correlated(branch, alpha, float(fold.x)))
+    states, starts = [], []
+    if _vanishes(slope, energy):
+        # q = 0 solves the equations at every load, and a correlated solution may join it above some load.
+        states.append(_uncorrelated(branch, alpha))
+        fold = minimize_scalar(lambda x: branch.at(x).alpha, bounds=(-9, 5), options={"xatol": 1e-2})
+        starts += [float(fold.x)] * int(alpha > rule.reach * fold.fun)
+    else:
+        starts.append(math.log(min(slope * alpha / rule.reach, 1.5) / (1 - 0.9 * alpha / capacity)))
+    if rule.units == 1 and rule.chance_of_error < 0.05 and not branch.binary:
+        # With a very negative margin α(q) has a hump, and a second solution may lie beyond it.
+        logits = np.arange(starts[0] - 3, 15, 0.5)
+        above = [branch.at(float(x)).alpha * rule.reach > alpha for x in logits]
+        starts = logits[:-1][np.diff(np.array(above, int)) > 0].tolist() or starts
+    states += [_correlated(branch, alpha, start) for start in starts]
     first, *others = sorted(states, key=lambda state: state.entropy)
     return replace(first, others=tuple(others))
 
@@ -102,7 +110,10 @@ def tree_state(problem: Problem[Any], alpha: float) -> OrderParameters:
 @lru_cache(maxsize=64)
 def zero_entropy_capacity(rule: Rule) -> Prediction:
     branch = Branch(rule, binary=True)
-    point = branch.at(_solve(lambda x: -branch.at(x).entropy, 0.0, "The zero of the entropy"), checked=True)
+    point = branch.at(
+        _solve(lambda x: -branch.at(x).entropy, 0.0, "The zero of the entropy", branch.tolerance),
+        checked=True,
+    )
     # The entropy is stationary in q, so the error of the saddle-point equation enters only squared.
     error = (point.entropy_error + abs(point.entropy)) / abs(
         point.energy
@@ -137,7 +148,7 @@ def _vanishes(value: float, energy: float) -> bool:
     return value < 1e-20 * energy**2
 
 
-def _solve(rising: Callable[[float], float], start: float, what: str, tolerance: float = 1e-11) -> float:
+def _solve(rising: Callable[[float], float], start: float, what: str, tolerance: float) -> float:
     """The logit at which `rising` passes zero, bracketed outward from `start`."""
     rising = cache(rising)
     near, step = start, 0.5 if rising(start) < 0 else -0.5
@@ -152,9 +163,11 @@ def _solve(rising: Callable[[float], float], start: float, what: str, tolerance:
 
 def _correlated(branch: Branch, alpha: float, start: float) -> OrderParameters:
     load = alpha / branch.rule.reach
-    tolerance = 1e-11 if branch.rule.units <= 3 and branch.rule.form != "table" else 1e-7
     logit = _solve(
-        lambda x: math.log(branch.at(x).alpha / load), start, f"The state at alpha={alpha:g}", tolerance
+        lambda x: math.log(branch.at(x).alpha / load),
+        start,
+        f"The state at alpha={alpha:g}",
+        branch.tolerance,
     )
     point, nearby = branch.at(logit, checked=True), branch.at(logit - 0.05)
     sensitivity = float(np.abs(point.q - nearby.q).max()) / max(abs(point.alpha - nearby.alpha), 1e-300)

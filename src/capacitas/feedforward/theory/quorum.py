@@ -11,6 +11,7 @@ nodes: the polynomials of the two halves are built once, and one matrix product 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +20,7 @@ from capacitas.core.arrays import Array, Floats
 from capacitas.feedforward.theory.rule import Demand
 from capacitas.numerics.gaussian import Quadrature, density, legendre, tail
 
-_NEGLIGIBLE = 1e-13
+_NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,12 @@ class QuorumAverage:
     def __call__(self, q0: float, c: float) -> float:
         units, needed = self.units, self.demand.needed
         factors = self._factors(q0, c)
-        low, high = (_polynomials(half, needed, *factors) for half in self.halves)
+        low = list(_polynomials(self.halves[0], needed, *factors))
         total = 0.0
-        for size in range(max(0, units + 1 - len(high)), len(low)):
-            (counts, terms), (other_counts, other_terms) = low[size], high[units - size]
+        for rest, (other_counts, other_terms) in enumerate(_polynomials(self.halves[1], needed, *factors)):
+            if (size := units - rest) >= len(low):
+                continue
+            counts, terms = low.pop()
             first, last = max(0, needed - (units - size)), min(size, needed)
             left = terms[:, first : last + 1]
             right = other_terms[:, needed - last : needed - first + 1][:, ::-1, ::-1]
@@ -99,15 +102,15 @@ def _multisets(weights: Floats, part: Array, units: int) -> list[_Level]:
     return levels
 
 
-def _polynomials(levels: list[_Level], needed: int, *factors: Floats) -> list[tuple[Floats, Floats]]:
-    """For each multiset, the law of the number that agree, and the product up to degree `needed`.
+def _polynomials(levels: list[_Level], needed: int, *factors: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """By size, for each multiset, the law of the number that agree, and the product up to degree `needed`.
 
     The product has the axes multiset, degree, pivot (without, with) and u.
     """
     agrees, disagrees, below, above, pivot = factors
     counts, terms = np.ones((1, 1)), np.zeros((1, 1, 2, below.shape[1]))
     terms[:, :, 0] = 1
-    results = [(counts, terms)]
+    yield counts, terms
     for size, level in enumerate(levels[1:], 1):
         old_counts, old, node = counts[level.parent], terms[level.parent], level.node
         counts = np.zeros((len(node), size + 1))
@@ -118,5 +121,4 @@ def _polynomials(levels: list[_Level], needed: int, *factors: Floats) -> list[tu
         np.multiply(old, above[node, None, None], out=terms[:, : old.shape[1]])
         terms[:, 1:] += old[:, :degree] * below[node, None, None]
         terms[:, 1:, 1] += old[:, :degree, 0] * pivot[node, None]
-        results.append((counts, terms))
-    return results
+        yield counts, terms

@@ -94,21 +94,20 @@ class Rule:
         return float(values[0]) if len(values) == 1 else tuple(values[self.classes].tolist())
 
     def shifted(self, shift: float) -> Rule:
-        """The rule when every field has the mean `shift`."""
-        return replace(
-            self, demands=tuple(replace(d, offset=d.offset - d.label * shift) for d in self.demands)
-        )
+        """The rule when every field has the mean `shift`, which is then no longer free."""
+        demands = tuple(replace(d, offset=d.offset - d.label * shift) for d in self.demands)
+        return replace(self, demands=demands, free_shift=False)
 
     def best_shifted(self, merit: Callable[[Rule], float]) -> Rule:
         """The rule at the mean field that maximises `merit`. Only biased inputs leave that choice."""
         plus, minus = self.demands
         if not self.free_shift:
             return self
+        centre = (plus.offset - minus.offset) / 2
         if plus.share == minus.share:
-            return self.shifted((plus.offset - minus.offset) / 2)
+            return self.shifted(centre)
         from scipy.optimize import minimize_scalar
 
-        centre = (plus.offset - minus.offset) / 2
         limit = 8 + max(0.0, plus.offset + minus.offset) / 2
         bounds = (centre - limit, centre + limit)
         best = minimize_scalar(

@@ -27,7 +27,11 @@ def saturation(rule: Rule) -> Distance:
     """E d² of a tree, at the best mean field."""
     if rule.form == "table":
         return _table_distance(rule)
-    return mean_distance(rule.best_shifted(lambda shifted: -mean_distance(shifted).value))
+    return mean_distance(_at_best_shift(rule))
+
+
+def _at_best_shift(rule: Rule) -> Rule:
+    return rule.best_shifted(lambda shifted: -mean_distance(shifted).value)
 
 
 @lru_cache(maxsize=64)
@@ -59,7 +63,8 @@ def _capacity(problem: Problem[Any]) -> Prediction:
         from capacitas.feedforward.theory.full import full_capacity
 
         return full_capacity(rule.units)
-    distance = saturation(rule)
+    settled = _at_best_shift(rule)
+    distance = saturation(settled)
     if distance.value < 1e-290:
         raise CapacitasError(f"The capacity of {problem.model} is above 1e290. Use a margin nearer zero.")
     alpha = rule.reach / distance.value
@@ -67,13 +72,14 @@ def _capacity(problem: Problem[Any]) -> Prediction:
     if len(distance.stiffness) > 1:
         values["v"] = rule.by_unit(distance.stiffness)
     if rule.free_shift:
-        rule = rule.best_shifted(lambda shifted: -mean_distance(shifted).value)
-        unshifted = rule_of(problem).demands[0].offset
-        values["mean_field"] = (unshifted - rule.demands[0].offset) * math.sqrt(1 - problem.patterns.bias**2)
+        shift = rule.demands[0].offset - settled.demands[0].offset
+        values["mean_field"] = shift * math.sqrt(1 - problem.patterns.bias**2)
     # At capacity the replicon of one unit is the number of constraints that bind, per weight. With
     # several units, d² has a ridge where the cheapest repair changes, and the replicon diverges.
-    binding = sum(demand.share * float(tail(-demand.offset)) for demand in rule.demands)
-    stable = rule.convex or (rule.units == 1 and binding <= distance.value)
+    binding = sum(demand.share * float(tail(-demand.offset)) for demand in settled.demands)
+    stable: bool | None = rule.convex or (rule.units == 1 and binding <= distance.value)
+    if distance.stiffness.min() < 1e-6:  # units that never saturate may smooth the ridges away
+        stable = None
     error = alpha * (distance.error / distance.value)
     return Prediction(alpha, error, "exact" if rule.convex else "upper estimate", values, stable)
 

@@ -15,8 +15,10 @@ _focused = lru_cache(maxsize=512)(focused)
 def frozen_rule(order: int, offset: float, q: float) -> Quadrature:
     """A rule for the frozen part √q·z of a field, focused on where the unit changes its vote."""
     q = min(max(q, 0.05), 1 - 1e-6)
-    width = 2 ** (round(4 * math.log2(2 * math.sqrt((1 - q) / q))) / 4)
-    return _focused(order, round(float(np.clip(offset / math.sqrt(q), -6, 6)), 1), width)
+    centre = float(np.clip(offset / math.sqrt(q), -6, 6))
+    # Ridges between units matter too, and most of all where the vote is usually wrong.
+    width = math.hypot(2 * math.sqrt((1 - q) / q), 0.5 * (q > 0.9), max(0, centre))
+    return _focused(order, round(centre, 1), 2 ** (round(4 * math.log2(width)) / 4))
 
 
 def expand(table: Floats, factors: Floats, times: np.ufunc, plus: np.ufunc) -> Floats:
