@@ -264,6 +264,7 @@ def rows():
     yield from two_state(15, 190, 50)
     yield from two_state(150, 1900, 150)
     yield from analog(110, 300, 100, np.float32)
+    yield from analog(100, 2000, 300, np.float32)
     yield from analog(400, 1000, 16, np.float32)
     yield from analog(400, 1000, 150, np.float64)
     yield from analog(1100, 3000, 300, np.float32)

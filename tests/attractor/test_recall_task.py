@@ -118,7 +118,7 @@ def test_a_callers_patterns():
 @pytest.mark.slow
 @references("cap_")
 def test_capacity_of_each_neuron(entry):
-    """Success at either end is over four standard errors from a half, so false alarms are below 1e-4."""
+    """Success at either end is about four standard errors or more from a half: false alarms < 1e-3."""
     neuron = NEURONS[entry["id"]]
     trial = task(cap.Hopfield(neuron=neuron), flip=0.05, min_overlap=0.95)
     assert_capacity(trial, 1000, entry["value"], entry["tolerance"], 60 if neuron == "sign" else 5)
@@ -135,7 +135,7 @@ def test_least_capacity(neuron, flip, least):
 @pytest.mark.slow
 @references("simsyn_")
 def test_capacity_of_each_synapse(entry):
-    """Success at either end is over four standard errors from a half, so false alarms are below 1e-4."""
+    """Success at either end is about four standard errors or more from a half: false alarms < 1e-3."""
     given = entry["parameters"]
     model = {
         "hebb": lambda _: PLAIN,
@@ -151,7 +151,7 @@ def test_capacity_of_each_synapse(entry):
 @pytest.mark.slow
 @references("fig7_recall")
 def test_recall_experiment_of_figure_7(entry):
-    """Each tolerance is four standard errors of the reference, and ours adds as many networks."""
+    """Each tolerance is four standard errors of 2000 cues. With ours, false alarms are about 2e-3."""
     count, rng = entry["parameters"]["p"], np.random.default_rng(0)
     neuron = {"neuron": "tanh", "temperature": 0.4}
     if "g1" in entry["id"]:

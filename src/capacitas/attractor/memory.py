@@ -48,7 +48,7 @@ class Memory:
     ) -> None:
         if not isinstance(model, Hopfield | DenseMemory):
             raise CapacitasError(
-                f"A memory needs a model such as Hopfield() or DenseMemory() first, not a {type(model).__name__}."
+                f"A memory needs a model, Hopfield(...) or DenseMemory(...), not a {type(model).__name__}."
             )
         self.model, self.seed = model, settle_seed(seed)
         bits, self.coding = packed(patterns, None)
