@@ -1,0 +1,21 @@
+"""Garliauskas (2005), on nonlinear synapses and neurons in a Hopfield network."""
+
+from capacitas.papers.exhibit import Paper
+from capacitas.papers.garliauskas import capacity, currents, errors, mean_field, quoted, recall
+
+PAPER = Paper(
+    "garliauskas",
+    "Garliauskas (2005)",
+    "An influence of nonlinearities to storage capacity of neural networks",
+    (
+        quoted.NUMBERS,
+        currents.FIG_1,
+        currents.FIG_2,
+        mean_field.FIG_3,
+        errors.FIG_4,
+        errors.FIG_5,
+        currents.FIG_6,
+        recall.FIG_7,
+        capacity.CAPACITY,
+    ),
+)
