@@ -192,10 +192,10 @@ def two_state(count, size, cues):
     )
 
 
-def analog(count, size, cues, dtype):
+def analog(count, size, cues, dtype, steps):
+    """So few steps that no cue settles and is dropped, which would flatter the ratio."""
     patterns, starts = problem(count, size, cues, dtype)
     case = f"N={size:,}, p={count}, {cues} cues, {np.dtype(dtype)}"
-    steps = 100 if size * count * cues < 1e8 else 30
 
     def products():
         overlaps, fields = np.empty((cues, count), dtype), np.empty_like(starts)
@@ -263,11 +263,11 @@ def rows():
     yield from variants()
     yield from two_state(15, 190, 50)
     yield from two_state(150, 1900, 150)
-    yield from analog(110, 300, 100, np.float32)
-    yield from analog(100, 2000, 300, np.float32)
-    yield from analog(400, 1000, 16, np.float32)
-    yield from analog(400, 1000, 150, np.float64)
-    yield from analog(1100, 3000, 300, np.float32)
+    yield from analog(110, 300, 100, np.float32, 100)
+    yield from analog(100, 2000, 300, np.float32, 15)
+    yield from analog(400, 1000, 16, np.float32, 100)
+    yield from analog(400, 1000, 150, np.float64, 50)
+    yield from analog(1100, 3000, 300, np.float32, 30)
     yield from (
         dense(3, 300, 90),
         dense(3, 3000, 300),
