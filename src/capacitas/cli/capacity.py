@@ -103,7 +103,7 @@ def _predict(kind: type[Model]) -> Command:
         names: list[Any] = [level] if level else cap.levels(built, patterns=ensemble, size=size) or [None]
         found = [cap.predict(built, name, patterns=ensemble, size=size) for name in names]
         document = {"model": built.describe(), "predictions": [asdict(prediction) for prediction in found]}
-        emit(f"{_heading(built)}\n\n{_prediction_table(found)}", document, json)
+        emit(f"{_heading(built, patterns)}\n\n{_prediction_table(found)}", document, json)
 
     return with_options(model=Options(kind, "Model"), patterns=Options(Patterns, "Patterns"))(command)
 
@@ -130,7 +130,7 @@ def _measure(kind: type[Model]) -> Command:
         if plot:
             check_picture(plot, [measuring.data, measuring.results])
         result = measuring.run(cap.measure, built, compute, patterns=Patterns.build(patterns), **task)
-        emit(f"{_heading(built)}\n\n{result}", asdict(result), json)
+        emit(f"{_heading(built, patterns)}\n\n{result}", asdict(result), json)
         if plot:
             save_picture(plot, result.plot)
 
@@ -161,7 +161,7 @@ def _compare(kind: type[Model]) -> Command:
         result = measuring.run(cap.compare, built, compute, patterns=Patterns.build(patterns), **task)
         plot = plot or _unused(f"compare-{kind.name}")
         document = {"model": built.describe(), **asdict(result), "plot": str(plot)}
-        emit(f"{_heading(built)}\n\n{result}\nPlot: {plot}", document, json)
+        emit(f"{_heading(built, patterns)}\n\n{result}\nPlot: {plot}", document, json)
         save_picture(plot, result.plot)
 
     return _with_trial_options(kind, command)
@@ -184,10 +184,10 @@ def _unused(stem: str) -> Path:
     return path
 
 
-def _heading(model: Model) -> str:
+def _heading(model: Model, patterns: dict[str, Any]) -> str:
     changed = model.changed()
     shown = {key: value for key, value in model.parameters().items() if key in changed or key == "wiring"}
-    return ", ".join([model.name, *(f"{key}={as_text(value)}" for key, value in shown.items())])
+    return ", ".join([model.name, *(f"{key}={as_text(value)}" for key, value in (shown | patterns).items())])
 
 
 def _values(result: Prediction | OrderParameters) -> str:
