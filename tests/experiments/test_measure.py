@@ -27,7 +27,7 @@ class Filling(Task):
     name = "filling"
     label = "filling"
 
-    def reach(self, size):
+    def span(self, size):
         return Reach(size, 100 * size, "the jar is full")
 
     def trial(self, size, count, rng):

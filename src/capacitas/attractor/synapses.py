@@ -22,7 +22,10 @@ class Synapse(Spec):
 
     @cached_property
     def gain(self) -> float:
-        """E[x f(x)] for a standard normal x, to four digits: the mean field of a stored pattern."""
+        """E[x f(x)] for a standard normal x, to four digits: the mean field of a stored pattern.
+
+        A plain sum, since a network also takes rough or unbounded synapses that the theory refuses.
+        """
         x = np.linspace(-8, 8, 32_000)
         with np.errstate(all="ignore"):
             terms = x * self(x) * np.exp(-x * x / 2) * (x[1] - x[0]) / np.sqrt(2 * np.pi)

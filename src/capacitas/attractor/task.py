@@ -12,7 +12,6 @@ from pydantic import Field
 from capacitas.attractor.models import Hopfield, MemoryModel
 from capacitas.core.arrays import Signs, two_valued
 from capacitas.core.errors import CapacitasError
-from capacitas.core.limits import require_memory, usable_memory
 from capacitas.core.model import Reach, Task
 from capacitas.core.patterns import rank
 
@@ -75,23 +74,20 @@ class RecallTask(Task):
             return self.patterns.inputs(rng, count, size)
         return two_valued(self.data.draw(rng, count), "data")[0]
 
-    def reach(self, size: int) -> Reach:
+    def span(self, size: int) -> Reach:
         if size < 2:
             raise CapacitasError(f"A memory needs at least 2 neurons, not size={size}.")
         start = max(1, round(min(self._model.typical_count(size, self._flips(size)), 1e18)))
-        most = _HEADROOM * max(start, size)
         limit = f"that is over {_HEADROOM} times what such a network usually stores"
-        if self.data is not None and len(self.data.rows) < most:
-            most, limit = len(self.data.rows), "the data has too few rows to go further"
-        start = min(start, most)
-        require_memory(self._memory(size, start), f"A trial with {start:,} patterns of {size:,} neurons")
-        while self._memory(size, most) > max(usable_memory(), self._memory(size, start)):
-            most, limit = max(start, most * 9 // 10), "more would not fit in memory"
+        return Reach(start, _HEADROOM * max(start, size), limit)
+
+    def reach(self, size: int) -> Reach:
+        reach = super().reach(size)
         if self.flip:
             self._refuse_free_success(size)
-        return Reach(start, most, limit)
+        return reach
 
-    def _memory(self, size: int, count: int) -> float:
+    def memory(self, size: int, count: int) -> float:
         drawing = 1 if self.patterns.plain else 6
         return drawing * count * size + self._model.memory(size, count)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from capacitas.core.errors import CapacitasError
+from capacitas.core.limits import require_memory, usable_memory
 from capacitas.core.patterns import Dataset, Patterns
 from capacitas.core.registry import Registry
 from capacitas.core.spec import Spec
@@ -70,8 +71,6 @@ class Reach:
     most: int
     limit: str
     """What sets `most`, to finish the sentence "The search stops there because ..."."""
-    memory: float = 0.0
-    """The bytes that one trial near `start` needs, which limits how many run at once."""
 
 
 class Task(Spec):
@@ -84,9 +83,25 @@ class Task(Spec):
     patterns: Patterns
     data: Dataset | None = None
 
-    def reach(self, size: int) -> Reach:
-        """The range to search. Refuses a size that does not fit the model, the data or the memory."""
+    def span(self, size: int) -> Reach:
+        """The range worth searching. Refuses a size that does not fit the model."""
         raise NotImplementedError
+
+    def memory(self, size: int, count: int) -> float:
+        """Roughly the bytes that one trial needs."""
+        return 0.0
+
+    def reach(self, size: int) -> Reach:
+        """The part of `span` that the data and this machine's memory allow."""
+        wanted = self.span(size)
+        most, limit = wanted.most, wanted.limit
+        if self.data is not None and len(self.data.rows) < most:
+            most, limit = len(self.data.rows), "the data has too few rows to go further"
+        start = min(wanted.start, most)
+        require_memory(self.memory(size, start), f"A trial with {start:,} patterns at size {size:,}")
+        while most > start and self.memory(size, most) > usable_memory():
+            most, limit = max(start, most * 9 // 10), "more would not fit in memory"
+        return Reach(start, most, limit)
 
     def trial(self, size: int, count: int, rng: np.random.Generator) -> float:
         """Draw `count` patterns and score one independent trial from 0 (failure) to 1 (success).

@@ -63,7 +63,7 @@ class Experiment:
         self.description: Mapping[str, Any] = {"task": task.describe(), "size": self.size}
         self.stream = digest(self.description)
         self.trial: Trial = partial(task.trial, self.size)
-        self.memory = reach.memory
+        self.memory = task.memory(self.size, reach.start)
         self.error: str | None = None
 
     def next_round(self) -> Mapping[int, range]:

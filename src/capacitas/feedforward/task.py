@@ -7,7 +7,6 @@ from typing import ClassVar, Self, cast
 
 import numpy as np
 
-from capacitas.core.limits import require_memory, usable_memory
 from capacitas.core.model import Reach, Task
 from capacitas.core.patterns import rank
 from capacitas.core.registry import Choice
@@ -55,20 +54,13 @@ class LearningTask(Task):
             return None
         return sum(rank(block) for block in np.split(self.data.rows, self._machine.blocks, axis=1))
 
-    def reach(self, size: int) -> Reach:
+    def span(self, size: int) -> Reach:
         machine = self._machine
         weights = machine.inputs_per_unit(size) * machine.hidden
         start = max(1, round(weights * self.learner.typical_load(machine)))
-        most, limit = _MOST_PER_WEIGHT * weights, f"that is {_MOST_PER_WEIGHT} patterns a weight"
-        if self.data is not None and len(self.data.rows) < most:
-            most, limit = len(self.data.rows), "the data has too few rows to go further"
-        start = min(start, most)
-        require_memory(self._memory(size, start), f"A trial with {start:,} patterns of {size:,} inputs")
-        while self._memory(size, most) > usable_memory():
-            most, limit = max(start, most * 9 // 10), "more would not fit in memory"
-        return Reach(start, most, limit)
+        return Reach(start, _MOST_PER_WEIGHT * weights, f"that is {_MOST_PER_WEIGHT} patterns a weight")
 
-    def _memory(self, size: int, count: int) -> float:
+    def memory(self, size: int, count: int) -> float:
         return 4.0 * count * size + self.learner.memory(self._machine, count, size)
 
     def trial(self, size: int, count: int, rng: np.random.Generator) -> float:
