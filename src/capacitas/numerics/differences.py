@@ -10,7 +10,7 @@ from capacitas.core.arrays import Floats
 
 def gradient(function: Callable[[Floats], float], point: Floats, step: float = 1e-4) -> Floats:
     moves = step * np.eye(len(point))
-    return np.array([function(point + move) - function(point - move) for move in moves]) / (2 * step)
+    return np.array([(function(point + move) - function(point - move)) / (2 * step) for move in moves])
 
 
 def hessian(function: Callable[[Floats], float], point: Floats, step: float, axes: Floats) -> Floats:

@@ -97,15 +97,15 @@ class Branch:
         if not self.binary:
             return q / (1 - q) ** 2, (math.log1p(-q) + q / (1 - q)) / 2, (1 - q) ** 2
 
-        def average(conjugate: float) -> tuple[float, float, float]:
+        def average(conjugate: float) -> Floats:
             z, weights = graded(0.0, 1 / math.sqrt(1 + conjugate))
             field = math.sqrt(conjugate) * z
             square = np.tanh(field) ** 2
-            return weights @ square, weights @ np.logaddexp(field, -field), weights @ (1 - square) ** 2
+            return np.array([square, np.logaddexp(field, -field), (1 - square) ** 2]) @ weights
 
         most = 2 * q / (1 - q) ** 2
         conjugate = brentq(lambda c: average(c)[0] - q, q / 2, most, xtol=1e-300, rtol=1e-14) if q else 0.0
-        _, log_partition, softness = average(conjugate)
+        _, log_partition, softness = average(conjugate).tolist()
         return conjugate, log_partition - conjugate * (1 - q) / 2, softness
 
     def _overlaps(self, leading: float) -> Floats:
@@ -176,7 +176,7 @@ class Branch:
         )
 
     def _sums(self, rule: Rule, demand: Demand, q: Floats, cloud: Cloud, rows: int) -> Floats:
-        """E ln Z; E(∂_l ln Z)² by class; and, from the first `rows` units, Σ_k E(∂_l ∂_k ln Z)² by classes."""
+        """E ln Z; E(∂_l ln Z)² by class; and Σ_k E(∂_l ∂_k ln Z)² by classes, from the first `rows` l."""
         members = np.equal.outer(np.arange(len(q)), rule.classes).astype(float)
         overlap, z = q[rule.classes, None], np.array(cloud.nodes)
         x = (np.sqrt(overlap) * z - demand.offset) / np.sqrt(1 - overlap)

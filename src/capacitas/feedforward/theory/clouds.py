@@ -61,6 +61,8 @@ def gaps(units: int, order: int, offset: float, q: float) -> Cloud:
         steps.append(width * top * np.cosh(top * t) * dt)
     distances = np.reshape(np.meshgrid(*axes), (units, -1)).cumsum(axis=0)
     volumes = math.factorial(units) * np.reshape(np.meshgrid(*steps), (units, -1)).prod(axis=0)
+    near = volumes * density(np.maximum(distances - abs(centre), 0)).prod(axis=0) > 1e-16
+    distances, volumes = distances[:, near], volumes[near]
     nodes = centre + np.hstack([-distances, distances])
     sides = np.indices((2,) * units).reshape(units, -1, 1) * len(volumes)
     index = (sides + np.arange(len(volumes))).reshape(units, -1)
@@ -78,13 +80,14 @@ def gauss_order(rule: Rule, q: float) -> int | None:
     """The nodes on each axis that resolve the overlap q, or None if only Sobol points can."""
     if rule.units == 1:
         return 16
-    if rule.form == "table" or rule.units > 9 or max(demand.offset for demand in rule.demands) > 1.5:
+    if rule.form == "table" or rule.units > 9:
         return None
     if _has_sharp_ridges(rule, q):
         return (16 if q < 0.9 else 24 if q < 0.999 else 32) + 4 * any(
             demand.offset for demand in rule.demands
         )
-    least = 6 + 3 * q / (1 - q)
+    # Ridges sharpen as q rises, and as the typical field lies further on the wrong side.
+    least = 6 + 3 * q / (1 - q) * (1 + max(0, *(demand.offset for demand in rule.demands))) ** 2
     orders = [n for n in range(8, 129, 2) if math.comb(n + rule.units - 1, rule.units) <= _MOST_POINTS]
     if orders[-1] < least:
         return None

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -88,8 +88,13 @@ def _tree_minimum(rule: Rule) -> Minimum:
     ratios = np.maximum(saturation(rule).stiffness, 0.01)
     # With several units, coarse rungs have false minima at large q₀, so go there only when led there.
     # Beyond 0.99 the quadratures fail, and the gain over replica symmetry is slight.
-    found = search(ratios, most_q0=0.92)
-    return found if found.q0.max() < 0.9199 else search(ratios, most_q0=0.99)
+    near = search(ratios, most_q0=0.85)
+    if near.q0.max() < 0.8499:
+        return near
+    far = search(ratios, most_q0=0.99)
+    if far.alpha < near.alpha:
+        return far
+    return replace(near, error=near.error + far.alpha - near.alpha)
 
 
 def minimum(
@@ -114,8 +119,13 @@ def minimum(
     point = min(starts, key=lambda start: log_load(start, rungs[0](*_unpack(start))))
     lowest = np.concatenate([np.full(classes, math.log1p(-most_q0)), np.where(ratios < 1, -12, -3)])
     highest = np.repeat([0, 80], classes)
-    for rung in rungs[:2]:
-        point, value, gain = _descend(rung, log_load, point, lowest, highest)
+    point = rough = _descend(rungs[0], log_load, point, lowest, highest)
+    for _ in range(3 if classes > 1 else 0):  # with many parameters, Newton steps save most of the search
+        point, _gain = _polish(rungs[0], rungs[1], log_load, point, lowest, highest)
+    point = _descend(rungs[1], log_load, point, lowest, highest, 1e-5 if classes > 1 else 1e-7)
+    average = rungs[1](*_unpack(point))
+    value = log_load(point, average)
+    gain = abs(log_load(rough, average) - value)
     # What the last search gained bounds what another would.
     if gain > _TOLERANCE:
         point, gain = _polish(rungs[0], rungs[2], log_load, point, lowest, highest)
@@ -128,16 +138,21 @@ def minimum(
             error = 3 * abs(loads[-1] - loads[-2]) + abs(loads[-2] - loads[-3])
             if error < _TOLERANCE:
                 break
-    if 0 < most_q0 <= _unpack(point)[0].max() + 1e-9:
-        error += (1 - most_q0) ** 2 * 5  # what the perceptron gains at such a q₀, with room to spare
+    if (highest_q0 := float(_unpack(point)[0].max())) > max(0.98, most_q0 - 1e-9):
+        error += 5 * (1 - highest_q0) ** 2  # the perceptron gains under a third of this at such a q₀
     alpha = math.exp(loads[-1])
     return Minimum(alpha, alpha * (error + gain + 1e-9), *_unpack(point))
 
 
 def _descend(
-    rung: Rung, log_load: Callable[[Floats, Average], float], point: Floats, lowest: Floats, highest: Floats
-) -> tuple[Floats, float, float]:
-    """The minimum on one rung, its value, and the gain of the last step.
+    rung: Rung,
+    log_load: Callable[..., float],
+    point: Floats,
+    lowest: Floats,
+    highest: Floats,
+    flat: float = 1e-7,
+) -> Floats:
+    """The minimum on one rung, where the gradient is below `flat`.
 
     A rung is accurate only near the point that it was fitted to, so it is refitted as the search moves.
     """
@@ -145,11 +160,11 @@ def _descend(
     for _ in range(80):
         start, average = point, rung(*_unpack(point))
         bounds = np.clip([start - radius, start + radius], lowest, highest).T
-        options = {"ftol": 1e-12, "gtol": 1e-7, "eps": 1e-7, "maxiter": 300}
+        options = {"ftol": 1e-12, "gtol": flat, "eps": 1e-7, "maxiter": 300}
         result = minimize(log_load, start, args=(average,), method="L-BFGS-B", bounds=bounds, options=options)
         point, gain = result.x, log_load(start, average) - result.fun
         if np.abs(point - start).max() < 0.999 * radius or gain < 1e-8 or radius < 0.3:
-            return point, result.fun, gain
+            return point
         if (point - start) @ move < 0:
             radius /= 2
         move = point - start

@@ -100,7 +100,7 @@ def _minimise(function: Callable[[Floats], float], point: Floats) -> Floats:
         size = float(np.abs(step).max())
         point = point + step / max(1, 4 * size)
         if size < 2e-3:
-            return point
+            return np.asarray(point)
     raise ConvergenceError("The minimum of Eq. 22 was not found. Try a nearby load, or the level 'rs'.")
 
 
@@ -128,7 +128,7 @@ def nested_energy(outer: Cloud, inner: Quadrature, q0: float, q1: float, m: floa
 def _grid_energy(
     rule: Rule, outer: Quadrature, fields: Floats, weights: Floats, q0: float, q1: float, m: float
 ) -> float:
-    """The inner average reweights one set of standard Gaussian `fields`, which is sorted and so unsymmetric."""
+    """The inner average reweights one set of sorted Gaussian `fields`, and then sums over their orders."""
     x = fields * math.sqrt(q1 / (1 - q1))
     powers = np.exp(m * posterior(rule, rule.demands[0], log_tail(-x), log_tail(x))[0])
     shifted = math.sqrt(q1) * fields[:, None] - math.sqrt(q0) * outer[0][:, None]

@@ -25,7 +25,7 @@ _BLOCK = 2**11
 _LANES = 32
 
 Block = tuple[Array, Floats, Floats, Floats]
-"""The accepted sets; the squared distances and chances of disagreeing by unit and point; the points' weights."""
+"""The accepted sets; squared distances and chances of disagreeing, by unit and point; and weights."""
 
 
 def table_distance(rule: Rule) -> Distance:
