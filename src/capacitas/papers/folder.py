@@ -36,7 +36,7 @@ class Outcome:
 class _Manifest:
     capacitas_report: Literal[1]
     files: dict[str, list[str]] = field(default_factory=dict)
-    """The digests that each file may have. None are listed for the result store, which keeps changing."""
+    """The digests that each file may have. None are listed for locks and the result store."""
     outcomes: dict[str, Outcome] = field(default_factory=dict)
 
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Unpack, get_args
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from capacitas.core.errors import CapacitasError, unknown
 from capacitas.core.seeds import settle_seed
@@ -31,6 +30,7 @@ from capacitas.plots.style import panels
 
 PAPERS = {paper.key: paper for paper in (engel.PAPER, garliauskas.PAPER)}
 PAGE, CLAIMS, STORE = "index.html", "claims.csv", "results.db"
+PANEL_INCHES = 4.8, 4.1
 QUICK, FULL = Sampling(), Sampling(sets=200, trials=2000)
 
 
@@ -108,11 +108,11 @@ def reproduce(
     sizes, seed = FULL if checked("full", full, bool) else QUICK, settle_seed(seed)
     names = [PAGE, CLAIMS, *(name for source, exhibit in chosen for name in source.files(exhibit))]
     refuse_overwrite(running.get("results"), [path / name for name in (*names, MANIFEST, LOCK)])
-    own_store = [] if running.get("results") else [STORE, f"{STORE}.lock"]
+    changing = [LOCK] if running.get("results") else [LOCK, STORE, f"{STORE}.lock", f"{STORE}-journal"]
     store = running["results"] = running.get("results") or path / STORE
     sampling = replace(sizes, seed=seed, running=running)
-    with open_folder(path, names + own_store) as folder, one_blas_thread():
-        folder.reserve(own_store)
+    with open_folder(path, names + changing) as folder, one_blas_thread():
+        folder.reserve(changing)
         with writing(store):  # a store that cannot be used is one refusal, not a page of failed figures
             pass
         outcomes = {}
@@ -160,13 +160,13 @@ def _draw(paper: Paper, exhibit: Exhibit, sampling: Sampling, folder: Folder) ->
     if exhibit.draw is None:
         return pd.DataFrame()
     # Each panel is a picture of its own, so that they stack on a narrow screen.
-    pictures: list[Figure] = [panels()[0] for _ in range(exhibit.panels)]
+    pictures = [panels()[0] for _ in range(exhibit.panels)]
     data = exhibit.draw(sampling, *(picture.axes[0] for picture in pictures))
     data_name, *picture_names = paper.files(exhibit)
     with folder.writing(data_name) as draft:
         write_csv(data, draft)
     for name, picture in zip(picture_names, pictures, strict=True):
-        picture.set_size_inches(4.8, 4.1)
+        picture.set_size_inches(PANEL_INCHES)
         with folder.writing(name) as draft:
             picture.savefig(draft, dpi=170)
     return data
