@@ -97,6 +97,7 @@ def test_overlap_within_a_millionth_of_one(model):
     assert -100 < found.entropy < -5
 
 
+@pytest.mark.slow
 def test_many_units_approach_their_capacity():
     model = cap.Committee(7)
     found = cap.order_parameters(model, cap.predict(model, "rs").alpha * (1 - 1e-5))

@@ -101,7 +101,7 @@ class Branch:
             z, weights = graded(0.0, 1 / math.sqrt(1 + conjugate))
             field = math.sqrt(conjugate) * z
             square = np.tanh(field) ** 2
-            return np.array([square, np.logaddexp(field, -field), (1 - square) ** 2]) @ weights
+            return np.array([weights @ f for f in (square, np.logaddexp(field, -field), (1 - square) ** 2)])
 
         most = 2 * q / (1 - q) ** 2
         conjugate = brentq(lambda c: average(c)[0] - q, q / 2, most, xtol=1e-300, rtol=1e-14) if q else 0.0

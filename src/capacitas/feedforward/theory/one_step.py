@@ -3,7 +3,7 @@
 from typing import Any
 
 from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
-from capacitas.feedforward.theory.rule import machine_of, range_obstacle, rule_obstacle, rule_of
+from capacitas.feedforward.theory.rule import machine_of, range_obstacle, rule_of, saturation_obstacle
 
 MAX_QUORUM_UNITS = 21
 MAX_TABLE_UNITS = 5
@@ -11,11 +11,8 @@ MAX_OFFSET = {"quorum": 2.0, "parity": 0.0, "table": 1.0}
 
 
 def _obstacle(problem: Problem[Any]) -> str | None:
-    machine = machine_of(problem)
-    if (obstacle := rule_obstacle(problem)) or machine is None:
+    if (obstacle := saturation_obstacle(problem)) or machine_of(problem) is None:
         return obstacle
-    if machine.weight_type == "binary":
-        return "binary weights run out of entropy before their overlap reaches 1"
     rule = rule_of(problem)
     if rule.convex:
         return "the solutions form a convex set, so replica symmetry is exact"

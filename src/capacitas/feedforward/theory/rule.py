@@ -191,6 +191,14 @@ def rule_obstacle(problem: Problem[Any]) -> str | None:
     return None
 
 
+def saturation_obstacle(problem: Problem[Any]) -> str | None:
+    """The same for the levels that find the capacity where the overlap reaches 1."""
+    machine = machine_of(problem)
+    if machine is not None and machine.weight_type == "binary":
+        return "binary weights run out of entropy before their overlap reaches 1"
+    return rule_obstacle(problem)
+
+
 def _counts_only(output: Output) -> bool:
     return isinstance(output, Product) or (isinstance(output, Vote) and output.votes is None)
 

@@ -9,7 +9,7 @@ from capacitas.core.spec import Count, checked
 from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
 from capacitas.feedforward.theory import wide
 from capacitas.feedforward.theory.distance import Distance, mean_distance
-from capacitas.feedforward.theory.rule import Rule, machine_of, rule_obstacle, rule_of
+from capacitas.feedforward.theory.rule import Rule, machine_of, rule_of, saturation_obstacle
 from capacitas.numerics.gaussian import tail
 
 MAX_TABLE_UNITS = 10
@@ -42,11 +42,8 @@ def _table_distance(rule: Rule) -> Distance:
 
 
 def _obstacle(problem: Problem[Any]) -> str | None:
-    machine = machine_of(problem)
-    if (obstacle := rule_obstacle(problem)) or machine is None:
+    if (obstacle := saturation_obstacle(problem)) or machine_of(problem) is None:
         return obstacle
-    if machine.weight_type == "binary":
-        return "binary weights run out of entropy before their overlap reaches 1"
     rule = rule_of(problem)
     if rule.shared_inputs and not (rule.plain_majority and rule.units <= MAX_FULL_UNITS):
         return f"with full wiring it covers the plain majority of up to {MAX_FULL_UNITS} hidden units"
