@@ -26,6 +26,7 @@ from .attractor.synapses import NMDA as NMDA
 from .attractor.synapses import Clipped as Clipped
 from .attractor.synapses import Linear as Linear
 from .attractor.synapses import ThreeState as ThreeState
+from .attractor.theory.phases import phase_diagram as phase_diagram
 from .core.errors import CapacitasError as CapacitasError
 from .core.errors import ConvergenceError as ConvergenceError
 from .core.patterns import Patterns as Patterns
@@ -65,8 +66,12 @@ from .feedforward.observables import local_fields as local_fields
 from .feedforward.observables import overlaps as overlaps
 from .feedforward.observables import unit_correlations as unit_correlations
 from .feedforward.solution import Solution as Solution
+from .feedforward.theory.bound import cover_probability as cover_probability
+from .feedforward.theory.overlap import instability_load as instability_load
+from .feedforward.theory.overlap import overlap_curve as overlap_curve
 from .feedforward.theory.sequential import sequential_capacity as sequential_capacity
 from .files.saved import load as load
+from .papers.report import reproduce as reproduce
 from .plots.capacity import plot_capacity as plot_capacity
 from .plots.capacity import plot_success as plot_success
 from .plots.observables import plot_embedding_strengths as plot_embedding_strengths
