@@ -78,11 +78,10 @@ def check_picture(path: Path, inputs: list[Path | None]) -> None:
 
 def save_picture(path: Path, draw: Callable[["Axes"], Any]) -> None:
     from capacitas.files.writing import atomic
-    from capacitas.plots.style import panels
+    from capacitas.plots.style import make_room, panels
 
     figure, (ax,) = panels()
     draw(ax)
-    # The legend sits above the axes, so the figure grows with it.
-    figure.set_figheight(figure.get_figheight() + 0.12 * len(ax.get_legend_handles_labels()[1]))
+    make_room(ax)
     with atomic(path) as temporary:
         figure.savefig(temporary)

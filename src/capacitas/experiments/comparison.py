@@ -33,10 +33,11 @@ class Comparison:
             return "Nothing to show."
         scale = results[0].scale
         per_weight = any(result.alpha_per_weight not in (None, result.alpha) for result in results)
+        counted = scale != "p/N" or any(m.rank is not None for m in self.measurements)
         rows = []
         for result in results:
             name, load, weight_load, basis = _cells(result)
-            count = f"{result.count:,.1f}" if result.count and scale != "p/N" else ""
+            count = f"{result.count:,.1f}" if result.count and counted else ""
             rows.append(
                 (name, load, weight_load if per_weight and result.alpha_per_weight else "", count, basis)
             )

@@ -77,8 +77,8 @@ class Experiment:
 
     def _closeness(self, crossing: Crossing) -> float:
         """The wanted half-width over the present one."""
-        wanted = self.precision or _RELATIVE_PRECISION * self._load(crossing.count)
-        return 2 * wanted / (self._load(crossing.high) - self._load(crossing.low))
+        low, alpha, high = map(self._load, (crossing.low, crossing.count, crossing.high))
+        return (self.precision or _RELATIVE_PRECISION * alpha) / max(high - alpha, alpha - low)
 
     def _is_precise(self, crossing: Crossing) -> bool:
         return self._closeness(crossing) >= 1

@@ -64,8 +64,10 @@ class Measurement:
 
     @property
     def half_width(self) -> float | None:
-        """Half the length of the interval."""
-        return None if self.low is None or self.high is None else (self.high - self.low) / 2
+        """The longer side of the interval, so that ``alpha ± half_width`` covers it."""
+        if self.alpha is None or self.low is None or self.high is None:
+            return None
+        return max(self.high - self.alpha, self.alpha - self.low)
 
     @property
     def curve(self) -> pd.DataFrame:

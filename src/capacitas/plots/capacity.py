@@ -17,7 +17,7 @@ from capacitas.experiments.fit import success_rate
 from capacitas.experiments.measurement import Measurement
 from capacitas.experiments.results import names
 from capacitas.experiments.scaling import parameter_named, series
-from capacitas.plots.style import COLOURS, DASHES, GREY, MARKERS, axes, legend
+from capacitas.plots.style import COLOURS, DASHES, GREY, MARKERS, axes, legend, make_room
 
 _AXIS_NAMES = {"size": "size N", "hidden": "hidden units K"}
 _MOST_SERIES = 28
@@ -31,14 +31,14 @@ def plot_success(
     shown, lines = list(measurements), list(predictions)
     scale = _one_scale([*shown, *lines])
     labels = [m.label for m in shown] if len({m.label for m in shown}) == len(shown) else names(shown)
-    ax = axes(ax)
+    ours, ax = ax is None, axes(ax)
     for measurement, label, (colour, marker) in zip(shown, labels, _looks(len(shown)), strict=True):
         _draw_curve(ax, measurement, _literal(f"{label}: {measurement.estimate()}"), colour, marker)
     for prediction, dashes in zip(lines, itertools.cycle(DASHES)):
         text = f"{prediction.label}: {prediction.alpha:.4g}"
         ax.axvline(prediction.alpha, color=GREY, linestyle=dashes, linewidth=1.2, label=_literal(text))
     ax.set(xlabel=f"load α = {scale}", ylabel="success rate", ylim=(-0.03, 1.03), yticks=np.linspace(0, 1, 5))
-    _legend(ax)
+    _legend(ax, ours)
     return ax
 
 
@@ -76,7 +76,8 @@ def plot_capacity(
     groups = series(measured, key)
     scale = _one_scale([m for group in groups for m in group])
     labels = names([group[0] for group in groups], without=(key, "seed"))
-    looks, ax, drawn = _looks(len(groups)), axes(ax), set()
+    looks, drawn = _looks(len(groups)), set()
+    ours, ax = ax is None, axes(ax)
     for group, label, (colour, marker) in zip(groups, labels, looks, strict=True):
         values = [m.parameters[key] for m in group]
         alpha, low, high = np.array([(m.alpha, m.low, m.high) for m in group], dtype=float).T
@@ -90,10 +91,8 @@ def plot_capacity(
         loads = tuple((p.alpha_per_weight if per_weight else None) or p.alpha for p in theory)
         if theory and (*values, *loads) not in drawn:
             drawn.add((*values, *loads))
-            style: dict[str, Any] = (
-                {"linestyle": "--"} if joined else {"linestyle": "", "marker": "_", "ms": 20}
-            )
-            ax.plot(values, loads, color=colour, label=f"theory: {theory[0].label}", **style)
+            style = "--" if joined and len(group) > 1 else "_"
+            ax.plot(values, loads, style, ms=20, color=colour, label=f"theory: {theory[0].label}")
     ticks = sorted({m.parameters[key] for group in groups for m in group}, key=str)
     if all(type(tick) is int for tick in ticks) and len(ticks) <= 12:
         if key == "size":
@@ -104,7 +103,7 @@ def plot_capacity(
         xlabel=_AXIS_NAMES.get(key, key),
         ylabel="patterns per weight" if per_weight else f"capacity α = {scale}",
     )
-    _legend(ax)
+    _legend(ax, ours)
     return ax
 
 
@@ -158,9 +157,11 @@ def _looks(count: int) -> list[tuple[str, str]]:
     ]
 
 
-def _legend(ax: Axes) -> None:
+def _legend(ax: Axes, our_figure: bool) -> None:
     longest = max(map(len, ax.get_legend_handles_labels()[1]))
     legend(ax, columns=2 if longest <= 42 else 1)
+    if our_figure:
+        make_room(ax)
 
 
 def _literal(text: str) -> str:

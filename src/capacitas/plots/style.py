@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 # The palette of Okabe and Ito, which colour-blind readers can tell apart. Markers and dashes back it up.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
-DASHES = ("-", "--", ":", "-.")
+DASHES = ("-", "--", ":", "-.", (0, (9, 2)), (0, (1, 3)), (0, (5, 1.5, 1, 1.5, 1, 1.5)), (0, (3, 5)))
 GREY = "#555555"
 
 
@@ -36,3 +36,10 @@ def panels(columns: int = 1, rows: int = 1) -> tuple[Figure, list[Axes]]:
 def legend(ax: Axes, columns: int = 2) -> None:
     """A legend above the axes, where it cannot cover the data."""
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1.01), ncols=columns, frameon=False, fontsize="small")
+
+
+def make_room(ax: Axes) -> None:
+    """Grow the figure of a lone `ax` by the height of its legend, so that the data keep their space."""
+    figure, box = ax.get_figure(root=True), ax.get_legend()
+    if figure and box:
+        figure.set_figheight(figure.get_figheight() + box.get_window_extent().height / figure.dpi - 0.3)
