@@ -167,7 +167,7 @@ def test_an_edited_file_and_a_link_are_no_longer_the_reports(tmp_path):
     ("options", "message"),
     [
         ({"paper": "engle"}, "Did you mean 'engel'.*Known: engel, garliauskas"),
-        ({"figure": 10}, "Unknown figure '10'.*garliauskas has numbers, 1, 2, .* 7, capacity"),
+        ({"figure": 10}, "Unknown figure '10'.*garliauskas has 1, 2, .* 7, capacity, numbers"),
         ({"paper": None, "figure": [1, 17]}, "'17'.*engel has 1, .* 16, learners; garliauskas has"),
         ({"figure": []}, "empty"),
         ({"seed": -1}, "seed"),

@@ -40,7 +40,7 @@ class Digits:
         beyond = math.copysign(1, printed) * computed.value - abs(printed)
         if -unit / 2 - computed.half_width <= beyond < unit + computed.half_width:
             return True, "Agrees to the last printed digit."
-        return False, f"Differs by {abs(beyond):.2g}, and the last printed digit is worth {unit:g}."
+        return False, f"Differs by {abs(beyond):.3g}, and the last printed digit is worth {unit:g}."
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ _ONE_STEP = (
         "Its value at the printed q₀=0.61 and c=50",
         Digits("3.0"),
         lambda _: theory.one_step_objective(TREE, 0.61, 50),
-        "The integrals of Eq. B8 were evaluated inaccurately.",
+        "The printed value is a numerical slip in Eq. 26.",
     ),
     Claim(
         "Sec. IV", "Parity tree, K=3, replica symmetric", Digits("10.3"), lambda _: predicted(PARITY, "rs")

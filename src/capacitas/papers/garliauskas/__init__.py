@@ -8,7 +8,6 @@ PAPER = Paper(
     "Garliauskas (2005)",
     "An influence of nonlinearities to storage capacity of neural networks",
     (
-        quoted.NUMBERS,
         currents.FIG_1,
         currents.FIG_2,
         mean_field.FIG_3,
@@ -17,5 +16,6 @@ PAPER = Paper(
         currents.FIG_6,
         recall.FIG_7,
         capacity.CAPACITY,
+        quoted.NUMBERS,
     ),
 )
