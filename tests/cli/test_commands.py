@@ -129,6 +129,7 @@ def test_a_plotted_theory_line_holds_one_level():
         ("measure perceptron --data missing.csv", "missing.csv"),
         ("compare perceptron --plot nowhere/plot.png", "no folder"),
         ("compare perceptron --plot plot.txt", ".png"),
+        ("measure perceptron --scheduler pigeon://127.0.0.1", "unknown address scheme"),
         ("run missing.toml", "missing.toml"),
         ("export missing.db", "no result store"),
     ],

@@ -61,7 +61,8 @@ class Prediction(_NamedValues):
         return self.title + (" (unstable)" if self.level == "rs" and self.replica_stable is False else "")
 
     def __str__(self) -> str:
-        return f"alpha = {self.alpha:.6g} ± {self.error:.1g}: {', '.join(dict.fromkeys([self.label, self.kind]))}"
+        kind = "" if self.kind == self.label else f", {self.kind}"
+        return f"alpha = {self.alpha:.6g} ± {self.error:.1g}: {self.label}{kind}"
 
 
 @dataclass(frozen=True)

@@ -143,5 +143,5 @@ class Experiment:
                     f"The search stops there because {reach.limit}."
                 )
             case "below reach":
-                return f"No crossing: only {search.tallies[1].rate:.0%} of trials succeed with one pattern."
+                return f"No crossing: even with one pattern, {1 - search.tallies[1].rate:.0%} of trials fail."
         return "Not finished: the run is still going or was interrupted."

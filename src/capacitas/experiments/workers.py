@@ -134,9 +134,11 @@ def cluster(address: str | None) -> Iterator[Executor | None]:
         return
     try:
         from distributed import Client
+        from distributed.comm import resolve_address
     except ImportError:
         raise CapacitasError("A scheduler needs Dask. Install capacitas with its 'cluster' extra.") from None
     try:
+        resolve_address(address)  # a client that fails on a malformed address hangs when it is collected
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise CapacitasError(
