@@ -141,8 +141,8 @@ FIG_10 = Exhibit(
     "10",
     "What learning reaches on the tree",
     tree_capacity,
-    "First panel: ALA stores about two patterns a weight whatever K is, no more than a perceptron. Second "
-    "panel: annealed message passing, on Gaussian patterns, closes a good part of the gap to the one-step "
+    "First panel: ALA stores about two patterns a weight whatever K is, as a perceptron does. Second "
+    "panel: annealed message passing, on Gaussian patterns, closes most of the gap to the one-step "
     "theory and gains from more units.",
     f"5, 11, 23 and 49 inputs for each unit. {_SETTINGS}",
     (
