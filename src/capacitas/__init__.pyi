@@ -71,6 +71,7 @@ from .feedforward.theory.overlap import instability_load as instability_load
 from .feedforward.theory.overlap import overlap_curve as overlap_curve
 from .feedforward.theory.sequential import sequential_capacity as sequential_capacity
 from .files.saved import load as load
+from .papers.report import Report as Report
 from .papers.report import reproduce as reproduce
 from .plots.capacity import plot_capacity as plot_capacity
 from .plots.capacity import plot_success as plot_success

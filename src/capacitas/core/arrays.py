@@ -24,7 +24,7 @@ def numeric(values: ArrayLike, what: str) -> Array:
     if array.dtype.kind not in "biuf":
         raise CapacitasError(f"{what} must hold real numbers, not values of type {array.dtype}.")
     if array.size == 0:
-        raise CapacitasError(f"{what} is empty (shape {array.shape}). Give at least one pattern.")
+        raise CapacitasError(f"{what} is empty (shape {array.shape}). Give it at least one value.")
     if np.ma.is_masked(values):
         raise CapacitasError(f"{what} has masked entries. Fill them or drop their rows.")
     return array
