@@ -36,10 +36,11 @@ class Frame:
         if not self.bases:
             return weights[:, : self.packed.sizes[0]].astype(np.float64)
         groups = zip(np.split(weights, len(self.bases)), self.bases, strict=True)
-        restored = np.concatenate([group[:, : basis.shape[1]] @ basis.T for group, basis in groups])
+        restored: Floats = np.concatenate([group[:, : basis.shape[1]] @ basis.T for group, basis in groups])
         # Inputs of extreme scale have weights whose squares would leave the range of float64.
-        peaks: Floats = np.abs(restored).max(axis=1, keepdims=True)
-        return restored / np.where(peaks > 0, peaks, 1.0)
+        peaks = np.abs(restored).max(axis=1, keepdims=True)
+        restored /= np.where(peaks > 0, peaks, 1.0)
+        return restored
 
 
 def plain_frame(machine: Machine, inputs: Array, labels: Signs) -> Frame:
@@ -128,8 +129,8 @@ def _principal_axes(block: Array, gains: Floats) -> tuple[Floats, Floats]:
 def _spectrum(packed: Packed, block: int) -> tuple[float, Array]:
     """The top eigenvalue of a receptive field's XᵀX, roughly, by power iteration, and its diagonal."""
     rows, squares = packed.rows[:, block], packed.scales[block] ** 2
-    vector, eigenvalue = np.random.default_rng(0).standard_normal(rows.shape[1], dtype=np.float32), 1.0
-    diagonal = np.zeros_like(vector)
+    vector: Array = np.random.default_rng(0).standard_normal(rows.shape[1], dtype=np.float32)
+    eigenvalue, diagonal = 1.0, np.zeros_like(vector)
     for step in range(_POWER_STEPS):
         unit, vector = vector / eigenvalue, np.zeros_like(vector)
         for part in _parts(rows):

@@ -59,7 +59,7 @@ class Anneal(Learner):
             load = 2 + 0.88 * growth + 0.7 * (machine.wiring == "full")
         # A margin changes the load about as it does for Gardner's perceptron.
         margin, normal = max(machine.margin, -1.5), NormalDist()
-        load /= 1 + machine.hidden_threshold**2
+        load /= 1 + machine.hidden_threshold * machine.hidden_threshold
         return load / (2 * ((1 + margin * margin) * normal.cdf(margin) + margin * normal.pdf(margin)))
 
     def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
