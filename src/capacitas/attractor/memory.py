@@ -151,7 +151,7 @@ class Memory:
         begin = rule.prepare(model, self._network, seed)
         recorder = Recorder(lambda values: self._observe(values, rule, record)) if record else None
         # An analog batch should stay in the cache, yet have rows enough to repay reading the couplings.
-        budget = max(2**16, min(256, len(self) // 3) * self._width) if rule.analog else _BATCH
+        budget = max(2**16, min(256, max(128, len(self))) * self._width) if rule.analog else _BATCH
         whole = record or not (start is None or isinstance(start, np.ndarray))
         states, analog = np.empty((count, self.size), self.coding.dtype), []
         status, steps = np.empty(count, int), np.empty(count, int)

@@ -62,18 +62,20 @@ def _sweep_fields(
 ) -> None:
     for cue in range(len(states)):
         state, drive, bar = states[cue], drives[cue], bars[cue % len(bars)]
+        # A look in memory order is vectorised, and spares a settled cue its last sweep.
+        unstable = False
+        for i in range(len(state)):
+            unstable |= (drive[i] >= bar[i]) != (state[i] > 0)
+        if not unstable:
+            continue
         for i in order:
             up = drive[i] >= bar[i]
             if up != (state[i] > 0):
                 state[i] = -state[i]
                 changed[cue] = True
-                row = outgoing[i]
-                if up:
-                    for j in range(len(drive)):
-                        drive[j] += row[j] + row[j]
-                else:
-                    for j in range(len(drive)):
-                        drive[j] -= row[j] + row[j]
+                row, step = outgoing[i], drive.dtype.type(2 * state[i])
+                for j in range(len(drive)):
+                    drive[j] += step * row[j]
 
 
 @kernel(fastmath=True)
