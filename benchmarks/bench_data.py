@@ -47,8 +47,8 @@ def tables(folder):
             ("fit", (path, "--label", "kind", "--out", folder / "net.npz")),
             ("classify", (folder / "net.npz", path)),
         ]:
-            seconds = min(command(verb, *arguments)[0] for _ in range(2))
-            yield Row(verb, case, seconds, interface="command line")
+            seconds, memory = min(command(verb, *arguments) for _ in range(2))
+            yield Row(verb, case, seconds, peak_mb=memory, interface="command")
     labels = pd.DataFrame({"kind": np.array(["007", "+1", "yes"])[np.arange(10**6) % 3]})
     ours = timed(partial(write_csv, labels, folder / "out.csv"))
     peer = timed(partial(labels.to_csv, folder / "out.csv", index=False))
@@ -99,7 +99,7 @@ def pictures(folder):
             ("recall all", ("recall", file, album, "--out", folder / "out.npy")),
         ]:
             seconds, memory = min(command(*arguments) for _ in range(2))
-            yield Row(feature, case, seconds, target=10, peak_mb=memory, interface="command line")
+            yield Row(feature, case, seconds, target=10, peak_mb=memory, interface="command")
         for feature, call in [
             ("save", partial(cap.load(file).save, file)),
             ("load", partial(cap.load, file)),
@@ -109,7 +109,6 @@ def pictures(folder):
 
 def rows():
     with TemporaryDirectory() as folder:
-        # A child's peak memory starts from this process's, so the parts that make that grow come last.
         yield from pictures(Path(folder))
         yield from tables(Path(folder))
         yield from classifiers()

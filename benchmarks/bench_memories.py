@@ -254,7 +254,6 @@ def whole_process(feature, **job):
 
 
 def rows():
-    # A child's peak memory counts its parent's at the time of the fork, so these come first.
     yield whole_process("Hebb, store and recall", rule="hebb", count=5000, size=50_000, cues=20)
     yield whole_process(
         "Pseudo-inverse of 256×256 pictures", rule="pseudo-inverse", count=100, size=65_536, cues=100

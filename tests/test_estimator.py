@@ -30,7 +30,9 @@ def test_pipeline_grid_search_and_pickle():
     assert np.array_equal(copy.decision_function(X), search.decision_function(X))
 
 
-@pytest.mark.parametrize(("hidden", "wiring"), [(1, "full"), (3, "full"), (5, "full"), (3, "tree")])
+@pytest.mark.parametrize(
+    ("hidden", "wiring"), [(1, "full"), (3, "full"), (9, "full"), (23, "full"), (3, "tree")]
+)
 def test_the_prediction_is_the_vote_of_the_units(hidden, wiring):
     X, y = load_breast_cancer(return_X_y=True)
     fitted = cap.CommitteeClassifier(hidden, wiring=wiring, random_state=0).fit(X, y)

@@ -21,6 +21,7 @@ from capacitas.feedforward.models import Committee
 MAX_CLASSES = 200
 
 _ENTRIES_AT_ONCE = 2**18
+_MOST_TO_SIFT = 21  # units; for more, sorting is quicker
 _NO_VARIANCE = 1e-10
 _WEIGHT_NORM = 3.0  # sets how soon tanh turns a machine's field into a whole vote
 
@@ -191,11 +192,20 @@ class _Frame:
 
 
 def _median(fields: Floats) -> Floats:
-    """The median along the first axis, whose length is odd."""
-    if len(fields) == 3:  # the default, at a tenth of the cost of sorting
-        a, b, c = fields
-        return np.asarray(np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c)))
-    return np.asarray(np.sort(fields, axis=0)[len(fields) // 2])
+    """The median along the first axis, whose length is odd. It may overwrite `fields`."""
+    middle = len(fields) // 2
+    if not 1 < len(fields) <= _MOST_TO_SIFT:
+        return np.asarray(np.sort(fields, axis=0)[middle])
+    # Of any middle + 2 values, neither the least nor the greatest is the median: drop both, add the next.
+    kept = list(fields[: middle + 1])
+    for newcomer in fields[middle + 1 :]:
+        low, *kept, high = *kept, newcomer
+        low, high = np.minimum(low, high), np.maximum(low, high)
+        for values in kept:
+            larger, low = np.maximum(low, values), np.minimum(low, values)
+            np.minimum(larger, high, out=values)
+            np.maximum(larger, high, out=high)
+    return np.asarray(kept[0])
 
 
 def _parts(count: int, width: int) -> Iterator[slice]:
