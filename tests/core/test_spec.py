@@ -63,6 +63,7 @@ def test_a_function_is_identified_by_its_values():
         (lambda: cap.Hopfield(neuron="dendritic:0.6"), "key=value"),
         (lambda: cap.Hopfield(neuron={"b": 0.6}), "needs a 'name'"),
         (lambda: cap.Hopfield(synapse=lambda x: "strong"), "real numbers"),
+        (lambda: cap.Hopfield(neuron=cap.Morita), r"Write Morita\(\.\.\.\)"),
         (lambda: MODELS.resolve("committee"), "needs a value for 'hidden'"),
         (lambda: cap.predict(cap.Committee(3), "2rsb"), "Known:.*1rsb.*bound"),
     ],

@@ -52,7 +52,11 @@ class Registry(Generic[S]):
             if "name" not in value:
                 raise CapacitasError(f"A {self.kind} table needs a 'name', one of: {', '.join(self)}.")
             member = self[value["name"]].build({key: value[key] for key in value if key != "name"})
-        elif self.wrap and callable(value) and not isinstance(value, type):
+        elif isinstance(value, type):
+            raise CapacitasError(
+                f"The {self.kind} must be an object, not a class. Write {value.__name__}(...)."
+            )
+        elif self.wrap and callable(value):
             member = self.wrap(value)
         else:
             raise unknown(self.kind, value, self.entries)
