@@ -4,7 +4,7 @@ Numba's loop vectoriser loses most of its speed on rows of a hundred entries and
 between rows, so the kernels say what to vectorise. Arithmetic mixes lanes with plain numbers. Arrays
 are contiguous, are indexed by flat position, and have no bounds check.
 
-Numba's cache does not notice edits to this file or to layout.py: after one, delete the `__pycache__` beside it.
+Numba's cache does not notice edits here or in layout.py: after one, delete this folder's `__pycache__`.
 """
 
 import math
