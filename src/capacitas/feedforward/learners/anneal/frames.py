@@ -129,7 +129,7 @@ def _principal_axes(block: Array, gains: Floats) -> tuple[Floats, Floats]:
 def _spectrum(packed: Packed, block: int) -> tuple[float, Array]:
     """The top eigenvalue of a receptive field's XᵀX, roughly, by power iteration, and its diagonal."""
     rows, squares = packed.rows[:, block], packed.scales[block] ** 2
-    vector: Array = np.random.default_rng(0).standard_normal(rows.shape[1], dtype=np.float32)
+    vector = np.random.default_rng(0).standard_normal((rows.shape[1],), dtype=np.float32)
     eigenvalue, diagonal = 1.0, np.zeros_like(vector)
     for step in range(_POWER_STEPS):
         unit, vector = vector / eigenvalue, np.zeros_like(vector)
