@@ -1,5 +1,6 @@
 """The engine that runs trials, the result store, and whole commands."""
 
+import itertools
 import tempfile
 import time
 from pathlib import Path
@@ -43,16 +44,17 @@ def whole_commands(folder):
 
 
 def workers(folder):
-    for size, trials in [(83, 6000), (331, 300)]:
+    for size, trials in [(97, 5000), (331, 300)]:
         study = {"seed": 1, "experiment": [{"model": "perceptron", "size": size, "precision": 1e-6}]}
-        seconds = {}
-        for count in (1, 2):
+        runs = {1: [], 2: []}
+        for repeat, count in itertools.product(range(3), runs):
             cap.run(study, max_trials=40, workers=count, progress=False)
-            store = Path(folder, f"{size}-{count}.db")
+            store = Path(folder, f"{size}-{count}-{repeat}.db")
             start = time.perf_counter()
             cap.run(study, max_trials=trials, workers=count, results=store, progress=False)
-            seconds[count] = time.perf_counter() - start
-        inside = cap.read_trials(store).seconds.sum()
+            runs[count].append((time.perf_counter() - start, store))
+        seconds = {count: min(runs[count])[0] for count in runs}
+        inside = cap.read_trials(min(runs[2])[1]).seconds.sum()
         case = f"{trials:,} trials of {1e3 * inside / trials:.2g} ms"
         yield Row("two workers", case, seconds[2], "one worker", seconds[1], 1.8, interface="study")
         floor = "time inside trials"

@@ -83,12 +83,16 @@ def test_ctrl_c_stops_the_driver_and_its_workers(start, tmp_path):
 @pytest.mark.slow
 def test_twenty_kills_change_nothing(start, tmp_path):
     study, store = tmp_path / "study.toml", tmp_path / "study.db"
-    study.write_text(STUDY.format(sizes="40, 50, 60, 70, 80, 90", precision=0.009))
+    study.write_text(STUDY.format(sizes="40, 50, 60, 70, 80, 90", precision=0.007))
     rng, counts = np.random.default_rng(0), [0]
-    for _ in range(20):
+    for kill in range(20):
         driver = start("capacitas", "run", "study.toml", "--workers", "2")
-        time.sleep(rng.uniform(0.3, 2.5))
-        workers = psutil.Process(driver.pid).children()
+        process = psutil.Process(driver.pid)
+        # Half the kills come during the start, and half after a write, however slow the machine is.
+        if kill % 2:
+            wait_until(lambda process=process: stored_trials(store) > counts[-1] or not alive([process]))
+        time.sleep(rng.uniform(0, 1.2))
+        workers = process.children()
         driver.kill()
         driver.wait()
         wait_until(lambda workers=workers: not alive(workers))
