@@ -42,6 +42,7 @@ def build_app() -> App:
         name="capacitas",
         help="How many patterns can this neural network store?\n\n"
         "Start with `capacitas compare committee --hidden 3`.",
+        help_format="plaintext",
         version=_version,
         result_action="return_value",
     )

@@ -134,7 +134,7 @@ def cluster(address: str | None) -> Iterator[Executor | None]:
         return
     try:
         from distributed import Client
-        from distributed.comm import resolve_address
+        from distributed.comm.addressing import resolve_address
     except ImportError:
         raise CapacitasError("A scheduler needs Dask. Install capacitas with its 'cluster' extra.") from None
     try:
