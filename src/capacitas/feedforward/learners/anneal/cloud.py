@@ -6,10 +6,10 @@ import numpy as np
 
 from capacitas.feedforward.learners.anneal.diagram import diagram
 from capacitas.feedforward.learners.anneal.kernels import run_steps
-from capacitas.feedforward.learners.anneal.lanes import LANES, aligned_zeros
 from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Scratch, State
 from capacitas.feedforward.learners.anneal.schedule import Phase
 from capacitas.feedforward.machine import Machine
+from capacitas.numerics.alignment import LANES, aligned_zeros
 
 _WORK_A_CALL = 2e8
 _DRAWS = 2048

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg import blas, eigh
 
 from capacitas.core.arrays import Array, Floats, Signs
-from capacitas.feedforward.learners.anneal.lanes import aligned_zeros, padded
 from capacitas.feedforward.learners.anneal.layout import Packed, pack_rows
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product, Vote, sign_rows
+from capacitas.numerics.alignment import aligned_zeros, padded
 
 _ENTRIES_AT_ONCE = 2**15
 _ROWS_A_PRODUCT = 128

@@ -15,7 +15,6 @@ import numpy as np
 from capacitas.core.arrays import Array
 from capacitas.feedforward.learners.anneal.diagram import Diagram
 from capacitas.feedforward.learners.anneal.lanes import (
-    LANES,
     fold,
     if_above,
     load,
@@ -25,6 +24,7 @@ from capacitas.feedforward.learners.anneal.lanes import (
     total,
 )
 from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Scratch, State
+from capacitas.numerics.alignment import LANES
 from capacitas.numerics.jit import kernel
 
 _FAINTEST_FORCE, _STRONGEST_FORCE = 0.01, 100.0

@@ -7,38 +7,19 @@ are contiguous, are indexed by flat position, and have no bounds check.
 Numba's cache does not notice edits here or in layout.py: after one, delete this folder's `__pycache__`.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any, cast
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-from numpy.typing import DTypeLike
 
-from capacitas.core.arrays import Array
-
-LANES = 16
+from capacitas.numerics.alignment import LANES
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _POSITIONS = ir.VectorType(ir.IntType(32), LANES)
-_CACHE_LINE = 64
-
-
-def padded(count: int) -> int:
-    """The least whole number of lanes that holds `count` entries."""
-    return -(-count // LANES) * LANES
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
-    """Zeros that start on a cache line, since a load across two lines costs double."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, dtype=np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]

@@ -7,10 +7,11 @@ import numpy as np
 from capacitas.core.arrays import Array, Signs
 from capacitas.core.spec import Count, NonNegative
 from capacitas.feedforward.learners import Attempt, Learner
-from capacitas.feedforward.learners.least_action.gram import capacity, padded
+from capacitas.feedforward.learners.least_action.gram import capacity
 from capacitas.feedforward.learners.scope import signs_only
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product
+from capacitas.numerics.alignment import padded
 
 _STEPS_A_PATTERN = 1000
 _MOST_LOAD = 5  # patterns a weight: more earn no further steps, or a long table would run for hours

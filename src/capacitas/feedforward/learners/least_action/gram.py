@@ -6,24 +6,12 @@ from collections import deque
 import numpy as np
 
 from capacitas.core.arrays import Array, Floats, Signs
+from capacitas.numerics.alignment import aligned_zeros, padded
 
 CACHE_BYTES = 2**30
 _BATCH = 192  # enough rows for a matrix product to run at full speed
 _LEAST_BATCH = 16  # fewer rows take as long, since reading the patterns dominates
 _NEAR = 0.15  # in units of the spread of the fields
-_LANES = 16
-
-
-def padded(count: int) -> int:
-    """`count` rounded up to whole vector registers."""
-    return -(-count // _LANES) * _LANES
-
-
-def aligned(rows: int, columns: int, dtype: type = np.float32) -> Array:
-    """A matrix of zeros that starts on a cache line, so that no vector load straddles two."""
-    space: Array = np.zeros(rows * columns + _LANES, dtype=dtype)
-    start = -space.ctypes.data % 64 // space.itemsize
-    return space[start : start + rows * columns].reshape(rows, columns)
 
 
 def capacity(blocks: int, count: int) -> int:
@@ -52,7 +40,7 @@ class Gram:
             self.unit *= 2.0 ** round(math.log2(mean_square) / 2)
             diagonal = self._take(inputs, blocks)
         self.inverse_diagonal = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal > 1e-24)
-        self.rows = aligned(capacity(blocks, count), padded(count))
+        self.rows = aligned_zeros((capacity(blocks, count), padded(count)))
         if len(self.rows) == blocks * count:
             self.slots = np.arange(blocks * count).reshape(blocks, count)
             for block, rows in enumerate(self.rows.reshape(blocks, count, -1)):

@@ -8,9 +8,10 @@ import numpy as np
 from capacitas.core.arrays import Array, Floats, Signs
 from capacitas.feedforward.learners import Attempt
 from capacitas.feedforward.learners.least_action import steps
-from capacitas.feedforward.learners.least_action.gram import Gram, aligned, padded
+from capacitas.feedforward.learners.least_action.gram import Gram
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Vote
+from capacitas.numerics.alignment import aligned_zeros, padded
 
 _FIELDS_A_CALL = 2**26
 _FEW_INPUTS = 100  # up to here a row costs less to build than to foresee
@@ -34,8 +35,8 @@ class Run:
         else:
             self.votes = np.zeros(hidden, dtype=np.int32)
             self.hopeless = ~usable.all(axis=0)
-        self.fields = aligned(hidden, padded(self.count))
-        self.keys = aligned(1, padded(self.count), self.votes.dtype.type)[0]
+        self.fields = aligned_zeros((hidden, padded(self.count)))
+        self.keys = aligned_zeros((padded(self.count),), self.votes.dtype)
         self.best, self.pending = strengths.copy(), np.empty((self.count, 2), dtype=np.int64)
         self.progress = np.zeros(7)
         if strengths.any():
