@@ -80,4 +80,5 @@ def main():
             write(area, table)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -4,6 +4,9 @@ import itertools
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
+
+from distributed import LocalCluster
 
 import capacitas as cap
 from benchmarks.harness import Row, process
@@ -61,6 +64,20 @@ def workers(folder):
         yield Row("scheduling and storing", case, seconds[2], floor, inside / 2, 0.91, interface="study")
 
 
+def dask_batches(count=2000):
+    """Empty trials, one a batch, so that all the driver's time goes into sending and receiving them."""
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster,
+        cap.cluster(cluster.scheduler_address) as executor,
+        mock.patch("capacitas.experiments.engine._LONGEST_BATCH", 1e-9),
+    ):
+        before = time.process_time()
+        cap.sample(lambda rng: {"x": 0}, count, seed=1, executor=executor, progress=False)
+        seconds = (time.process_time() - before) / count
+    return Row("driver and scheduler, one batch", f"{count:,} on Dask", seconds, interface="study")
+
+
 def million(folder):
     study, store = Path(folder, "million.toml"), Path(folder, "million.db")
     margins = [step / 100 for step in range(50)]
@@ -86,4 +103,5 @@ def rows():
     with tempfile.TemporaryDirectory() as folder:
         yield from whole_commands(folder)
         yield from workers(folder)
+        yield dask_batches()
         yield from million(folder)
