@@ -8,14 +8,36 @@ worst pattern:
 - parity: −(1 if the product is wrong) − 2 · (number of zero fields).
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic
 
 from capacitas.core.arrays import Array, Floats
+from capacitas.numerics.alignment import LANES
 from capacitas.numerics.jit import kernel
 
 SOLVED, STALLED, PAUSED, NEEDS_ROW = range(4)
 # The entries of `progress`. The last two name the Gram row that the next step needs.
 STEPS, FEWEST_ERRORS, CURSOR, CHANGE, PENDING, PATTERN, UNIT = range(7)
+_MOST_IN_CACHE = 1000  # patterns: beyond, a Gram row usually comes from main memory
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Start to read the cache line of this flat position."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        whole = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, whole, whole, whole])
+        call = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(call, [address, whole(0), whole(2), whole(1)])  # to read, into L2, as data
+
+    return types.none(array, types.intp), emit
 
 
 @kernel(fastmath=True, inline=True)
@@ -137,6 +159,10 @@ def advance(
             outcome = NEEDS_ROW
             break
 
+        if count > _MOST_IN_CACHE:
+            # A row ends before the processor's own prefetching gets up to speed.
+            for i in range(0, count, LANES):
+                _prefetch(gram, slot * gram.shape[1] + i)
         size = (np.float32(n) + nearest) * inverse_diagonal[block, pattern] if adaptive else np.float32(1)
         if parity:
             # A zero field counts as positive in the product, and stays so if the product is right.
