@@ -49,10 +49,10 @@ def test_only_a_list_of_lists_sweeps_the_votes(loaded, votes, expected):
     assert [experiment.task.model.votes for experiment in experiments] == expected
 
 
-def test_data_is_found_beside_the_study(loaded, tmp_path):
+def test_data_is_found_beside_the_study_and_fully_wired(loaded, tmp_path):
     np.save(tmp_path / "inputs.npy", np.eye(7))
-    (experiment,) = loaded('[[experiment]]\nmodel = "perceptron"\ndata = "inputs.npy"')
-    assert experiment.size == 7
+    (experiment,) = loaded('[[experiment]]\nmodel = "committee"\nhidden = 3\ndata = "inputs.npy"')
+    assert (experiment.size, experiment.task.model.wiring) == (7, "full")
 
 
 GOOD = 'seed = 1\n[[experiment]]\nmodel = "perceptron"\n[[experiment]]\nmodel = "committee"\nhidden = 3\n'
@@ -104,7 +104,5 @@ def test_the_examples_run_at_small_size(path):
     study = tomllib.loads(path.read_text(encoding="utf-8"))
     for table in study["experiment"]:
         table["size"] = 60 if table["model"] == "hopfield" else 45
-        if table.get("learner") == "backprop" or path.stem == "records":
-            table["max_trials"] = 1
-    results = cap.run(study, max_trials=None if path.stem == "records" else 12, workers=1, progress=False)
+    results = cap.run(study, max_trials=12, workers=1, progress=False)
     assert all(result.trials and result.stopped == "max_trials" for result in results)

@@ -52,8 +52,7 @@ class Measuring:
     results: Path | None = None
 
     def model(self, kind: type[Model], given: dict[str, Any]) -> Any:
-        # The order of a table's columns means nothing, so a tree's blocks would be arbitrary.
-        return kind.build({"wiring": "full"} | given if self.data and "wiring" in kind.defaults() else given)
+        return kind.build_for_table(given) if self.data else kind.build(given)
 
     def run(self, verb: Callable[..., Any], model: Model, compute: Compute, **options: Any) -> Any:
         rows = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -25,6 +25,11 @@ class Model(Spec):
     def task_type(cls) -> type[Task] | None:
         """The experiment that measures this model's capacity, or None if it has theory only."""
         return None
+
+    @classmethod
+    def build_for_table(cls, options: Mapping[str, Any]) -> Any:
+        """`build`, with the defaults that suit a user's table of inputs."""
+        return cls.build(options)
 
     def theories(self) -> Sequence[Theory[Any]]:
         """The theories of this model's family, the best estimate first."""

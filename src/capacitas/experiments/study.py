@@ -97,8 +97,9 @@ class _Reader:
                 if key not in known:
                     raise unknown(f"key for a {kind.name}", key, known)
             for point in expand(part, lists):
-                model = kind.build({key: point[key] for key in kind.defaults() if key in point})
                 patterns, file = point.get("patterns"), point.get("data")
+                build = kind.build if file is None else kind.build_for_table
+                model = build({key: point[key] for key in kind.defaults() if key in point})
                 if file is not None and not isinstance(file, str | PathLike):
                     raise CapacitasError(f"data must be the path of a table, not {file!r}.")
                 if file is not None and str(file) not in datasets:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -42,6 +42,11 @@ class MachineModel(FeedforwardModel):
 
     def check(self) -> None:
         self.machine  # noqa: B018 - building it refuses ties and constant outputs
+
+    @classmethod
+    def build_for_table(cls, options: Mapping[str, Any]) -> Any:
+        # The order of a table's columns means nothing, so a tree's blocks would be arbitrary.
+        return cls.build({"wiring": "full", **options} if "wiring" in cls.defaults() else options)
 
     @classmethod
     def task_type(cls) -> type[Task]:
