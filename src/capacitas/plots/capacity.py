@@ -75,10 +75,16 @@ def plot_capacity(
     key = parameter_named(x, measured) if x else _swept(measured)
     groups = series(measured, key)
     scale = _one_scale([m for group in groups for m in group])
-    labels = names([group[0] for group in groups], without=(key, "seed"))
+    firsts = [group[0] for group in groups]
+    labels = names(firsts, without=(key, "seed"))
+    # Series that differ only in how they were measured share a line of theory.
+    how = [
+        k for m in firsts for k in m.parameters if k.partition(".")[0] not in (*m.task["model"], "patterns")
+    ]
+    models = names(firsts, without=(key, "seed", "version", *how))
     looks, drawn = _looks(len(groups)), set()
     ours, ax = ax is None, axes(ax)
-    for group, label, (colour, marker) in zip(groups, labels, looks, strict=True):
+    for group, label, model, (colour, marker) in zip(groups, labels, models, looks, strict=True):
         values = [m.parameters[key] for m in group]
         alpha, low, high = np.array([(m.alpha, m.low, m.high) for m in group], dtype=float).T
         unit = np.array([(m.alpha_per_weight if per_weight else None) or m.alpha for m in group]) / alpha
@@ -92,7 +98,7 @@ def plot_capacity(
         if theory and (*values, *loads) not in drawn:
             drawn.add((*values, *loads))
             style = "--" if joined and len(group) > 1 else "_"
-            ax.plot(values, loads, style, ms=20, color=colour, label=f"theory: {theory[0].label}")
+            ax.plot(values, loads, style, ms=20, color=colour, label=_literal(f"{model}: {theory[0].label}"))
     ticks = sorted({m.parameters[key] for group in groups for m in group}, key=str)
     if all(type(tick) is int for tick in ticks) and len(ticks) <= 12:
         if key == "size":
