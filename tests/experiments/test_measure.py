@@ -1,6 +1,6 @@
 import itertools
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -65,6 +65,25 @@ def test_the_workers_do_not_change_the_result(model, options):
     assert cap.measure(model, workers=2, **settings) == alone
     with ThreadPoolExecutor(3) as threads:
         assert cap.measure(model, executor=threads, **settings) == alone
+
+
+@pytest.mark.parametrize(
+    ("cancels", "message"), [(False, "takes no more work"), (True, "dropped its trials")]
+)
+def test_a_lost_scheduler_ends_the_run_and_is_no_fault_of_a_trial(monkeypatch, tmp_path, cancels, message):
+    class Lost(Executor):
+        def submit(self, function, *arguments):
+            if not arguments:
+                raise RuntimeError("closed")
+            future = Future()
+            if cancels:
+                future.cancel()
+            return future
+
+    monkeypatch.setattr("capacitas.experiments.engine._SECONDS_OF_SILENCE", 0)
+    with pytest.raises(cap.CapacitasError, match=message):
+        cap.measure(Jar(), 50, executor=Lost(), results=tmp_path / "r.db", progress=False)
+    assert cap.read_results(tmp_path / "r.db")[0].stopped == "unfinished"
 
 
 def test_an_unseeded_result_records_its_seed():

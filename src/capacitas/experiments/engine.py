@@ -6,7 +6,7 @@ import queue
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import ExitStack
 from os import PathLike
 from typing import Annotated, Any, TypedDict
@@ -24,6 +24,7 @@ from capacitas.experiments.workers import Batch, Pool, open_pool, run_batch
 # Long batches hide the cost of sending them. Short ones keep all workers busy to the end of a round.
 _SHORTEST_BATCH, _LONGEST_BATCH = 0.004, 0.25
 _SECONDS_BETWEEN_WRITES = 1.0
+_SECONDS_OF_SILENCE = 10.0
 
 
 class TrialError(CapacitasError):
@@ -64,6 +65,10 @@ def execute(
             driver.run()
         except BrokenExecutor as error:
             raise CapacitasError("A worker died, perhaps for lack of memory. Try fewer workers.") from error
+        except CancelledError as error:
+            raise CapacitasError(
+                "The scheduler or executor dropped its trials. Check that it is running, and run again."
+            ) from error
         finally:
             driver.close()
     if driver.failures:
@@ -117,13 +122,17 @@ class _Driver:
         self.trials = 0
 
     def run(self) -> None:
-        written = time.monotonic()
+        written = heard = time.monotonic()
         while self._send():
             try:
                 future = self.returned.get(timeout=0.25)
             except queue.Empty:
-                pass
+                if self.pool.shared and time.monotonic() - heard > _SECONDS_OF_SILENCE:
+                    # Dask leaves its futures pending when the scheduler dies, but refuses new work.
+                    self.pool.submit(int)
+                    heard = time.monotonic()
             else:
+                heard = time.monotonic()
                 self._receive(future)
             self.display.update([run.job for run in self.running], self.trials)
             if time.monotonic() - written > _SECONDS_BETWEEN_WRITES:
@@ -160,7 +169,7 @@ class _Driver:
             return
         try:
             results = future.result()
-        except BrokenExecutor:
+        except (BrokenExecutor, CancelledError):
             raise
         except Exception as error:
             self.failures.append(error)

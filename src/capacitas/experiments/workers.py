@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -82,7 +82,7 @@ def open_pool(workers: int | None, executor: Executor | None, trial_memory: floa
     """By default one process a core, or fewer if that many trials would not fit in memory."""
     if executor is not None:
         with one_blas_thread():  # the executor's workers may be threads of this process
-            yield Pool(executor.submit, workers or 16, 4 * (workers or 256), shared=True)
+            yield Pool(partial(_submit, executor), workers or 16, 4 * (workers or 256), shared=True)
         return
     import loky
 
@@ -102,6 +102,16 @@ def open_pool(workers: int | None, executor: Executor | None, trial_memory: floa
     except BaseException:
         processes.shutdown(kill_workers=True)
         raise
+
+
+def _submit(executor: Executor, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    try:
+        return executor.submit(function, *arguments)
+    except Exception as error:
+        raise CapacitasError(
+            f"The scheduler or executor takes no more work ({type(error).__name__}: {error}). "
+            "Check that it is running. Stored trials are safe."
+        ) from error
 
 
 def _run_here(function: Callable[[Batch], Any], batch: Batch) -> Future[Any]:
