@@ -15,7 +15,8 @@ from capacitas.papers.estimates import Value, cell, mean, rows
 from capacitas.papers.exhibit import Exhibit, Sampling
 
 SIZE, TEMPERATURE, COUNTS = 20, 0.4, range(1, 8)
-CASES = LINEAR, NMDA, DOUBLE = "linear", "NMDA", "NMDA and Nagumo"
+NMDA, DOUBLE = "NMDA", "NMDA and Nagumo"
+CASES = "linear", NMDA, DOUBLE
 
 
 def as_printed(rng: np.random.Generator, binary: bool) -> dict[str, Array]:
