@@ -13,6 +13,7 @@ from capacitas.core.spec import Positive, checked
 from capacitas.core.text import with_error
 from capacitas.experiments.fit import Z95
 from capacitas.experiments.measurement import Measurement
+from capacitas.numerics.line import weighted_line
 
 CAVEAT = "The interval is statistical: it does not cover the choice of the fitted form."
 _FEWEST_POINTS, _LEAST_RATIO, _FALSE_ALARM = 3, 2.0, 1e-3
@@ -83,17 +84,15 @@ def extrapolate(
         raise CapacitasError(f"Extrapolation needs positive values of {against} that span a factor of two.")
 
     power = -exponent if key == "size" else exponent
-    alphas, errors = np.array([(m.alpha, m.half_width) for m in usable], dtype=float).T
-    errors /= Z95
-    (slope, limit), covariance = np.polyfit(values**power, alphas, 1, w=1 / errors, cov="unscaled")
-    chi_square = float((((alphas - limit - slope * values**power) / errors) ** 2).sum())
+    alphas, half_widths = np.array([(m.alpha, m.half_width) for m in usable], dtype=float).T
+    (slope, limit), (_, error), chi_square = weighted_line(values**power, alphas, half_widths / Z95)
     freedom, variable = len(usable) - 2, f"{'N' if key == 'size' else against}^{power:g}"
     if chdtrc(freedom, chi_square) < _FALSE_ALARM:
         raise CapacitasError(
             f"The capacities do not lie on a line in {variable} (chi-square {chi_square:.1f}, "
             f"{freedom} degrees of freedom). Drop the points furthest from the limit, or change exponent."
         )
-    half_width = Z95 * float(np.sqrt(covariance[1, 1] * max(1.0, chi_square / freedom)))
+    half_width = Z95 * float(error)
     if half_width >= limit:
         raise CapacitasError(f"These values of {against} leave the limit undetermined. Widen their range.")
     form = f"alpha = {limit:.4g} {'+' if slope >= 0 else '-'} {abs(slope):.3g} {variable}"

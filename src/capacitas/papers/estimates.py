@@ -14,6 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 import capacitas as cap
 from capacitas.experiments.fit import Z95
 from capacitas.feedforward.observables import distribution
+from capacitas.numerics.line import weighted_line
 
 
 @dataclass(frozen=True)
@@ -106,10 +107,9 @@ def line(x: ArrayLike, data: pd.DataFrame, name: str) -> Line:
     along, y, errors = np.asarray(x, dtype=float), data[name].to_numpy(), data[f"{name}_error"].to_numpy()
     if not np.isfinite(y + errors).all():
         return Line(Value(math.nan), Value(math.nan), math.nan)
-    fit, covariance = np.polyfit(along, y, 1, w=Z95 / errors, cov="unscaled")
-    misfit = float((((np.polyval(fit, along) - y) * Z95 / errors) ** 2).sum() / (len(y) - 2))
-    slope, intercept = map(Value, fit.tolist(), Z95 * np.sqrt(np.diag(covariance) * max(1.0, misfit)))
-    return Line(slope, intercept, misfit)
+    fit, spread, chi_square = weighted_line(along, y, errors / Z95)
+    slope, intercept = map(Value, fit.tolist(), Z95 * spread)
+    return Line(slope, intercept, chi_square / (len(y) - 2))
 
 
 def histogram(samples: ArrayLike, name: str, bins: int, limits: tuple[float, float]) -> pd.DataFrame:
