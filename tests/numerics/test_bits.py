@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capacitas.numerics.bits import Bits, slabs
+from capacitas.core.arrays import slabs
+from capacitas.numerics.bits import Bits
 
 
 @given(st.integers(1, 1100), st.integers(1, 600), st.integers(0, 99))

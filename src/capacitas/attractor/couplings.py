@@ -11,9 +11,9 @@ from numpy.typing import DTypeLike
 
 from capacitas.attractor.network import Network, Sweeper
 from capacitas.attractor.sweeps import FieldSweeper, OverlapSweeper
-from capacitas.core.arrays import Array, Floats, Signs
+from capacitas.core.arrays import Array, Floats, Signs, slabs
 from capacitas.core.limits import require_memory
-from capacitas.numerics.bits import Bits, exact_float, exact_int, slabs
+from capacitas.numerics.bits import Bits, exact_float, exact_int
 
 _LARGEST_OPTIONAL_MATRIX = 2**27  # bytes
 _CROWDED = 0.13  # above this load Hebbian cues drift for many more sweeps

@@ -12,8 +12,8 @@ from typing import Literal
 import numpy as np
 
 from capacitas.attractor.network import Network, Sweeper
-from capacitas.core.arrays import Array, Floats, Signs
-from capacitas.numerics.bits import Bits, slabs
+from capacitas.core.arrays import Array, Floats, Signs, slabs
+from capacitas.numerics.bits import Bits
 from capacitas.numerics.jit import kernel
 
 # A drive this small beside the sum of its terms is a tie.

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from capacitas.attractor.couplings import Couplings
-from capacitas.core.arrays import Floats, Signs
+from capacitas.core.arrays import Floats, Signs, slabs
 from capacitas.core.errors import CapacitasError
-from capacitas.numerics.bits import slabs
 
 MOST_NEURONS = 26
 

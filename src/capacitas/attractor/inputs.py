@@ -9,9 +9,9 @@ import numpy as np
 from array_api_compat import array_namespace, is_array_api_obj
 from numpy.typing import ArrayLike
 
-from capacitas.core.arrays import Array, Coding, numeric, two_valued
+from capacitas.core.arrays import Array, Coding, numeric, slabs, two_valued
 from capacitas.core.errors import CapacitasError
-from capacitas.numerics.bits import Bits, slabs
+from capacitas.numerics.bits import Bits
 
 _SLAB = 2**20  # entries
 

@@ -18,14 +18,13 @@ from capacitas.attractor.dynamics.analog import to_host
 from capacitas.attractor.gibbs import Gibbs
 from capacitas.attractor.inputs import analog_rows, as_rows, coding_of, known_mask, packed
 from capacitas.attractor.models import DenseMemory, Hopfield, MemoryModel
-from capacitas.attractor.network import signs_of
 from capacitas.attractor.recall import Recall, Recorder, follow, only_cue
-from capacitas.core.arrays import Array, Floats, numeric
+from capacitas.core.arrays import Array, Floats, numeric, signs_of, slabs
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_memory
 from capacitas.core.seeds import settle_seed
 from capacitas.core.spec import Count, NonNegative, checked
-from capacitas.numerics.bits import Bits, slabs
+from capacitas.numerics.bits import Bits
 
 _BATCH = 2**21  # entries
 

@@ -2,17 +2,7 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from capacitas.core.arrays import Array, Floats, Signs
-
-
-def signs_of(up: Array) -> Signs:
-    """Booleans as a new array of ±1, in the memory order that the kernels take."""
-    signs = up.astype(np.int8, order="C")
-    signs += signs
-    signs -= 1
-    return signs
 
 
 class Sweeper:

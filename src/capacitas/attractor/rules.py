@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from capacitas.attractor.couplings import Couplings, Factored, Hebbian, Matrix
-from capacitas.core.arrays import Floats
+from capacitas.core.arrays import Floats, slabs
 from capacitas.core.errors import ConvergenceError
-from capacitas.numerics.bits import Bits, slabs
+from capacitas.numerics.bits import Bits
 
 _STORKEY_BLOCK = 48
 

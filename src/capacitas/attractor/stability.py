@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from capacitas.core.arrays import Array, Floats
-from capacitas.numerics.bits import Bits, slabs
+from capacitas.core.arrays import Array, Floats, slabs
+from capacitas.numerics.bits import Bits
 from capacitas.numerics.hull import max_margin
 
 _GAP = 1e-6

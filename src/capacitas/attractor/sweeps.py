@@ -7,8 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from capacitas.attractor.network import Sweeper
-from capacitas.core.arrays import Array, Floats, Signs
-from capacitas.numerics.bits import slabs
+from capacitas.core.arrays import Array, Floats, Signs, slabs
 from capacitas.numerics.jit import kernel
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from capacitas.attractor.couplings import Couplings, Hebbian, Matrix
 from capacitas.attractor.rules import RULES
 from capacitas.attractor.synapses import Linear, Synapse
-from capacitas.core.arrays import Array, Floats
+from capacitas.core.arrays import Array, Floats, slabs
 from capacitas.core.errors import CapacitasError
-from capacitas.numerics.bits import Bits, slabs
+from capacitas.numerics.bits import Bits
 
 if TYPE_CHECKING:
     from capacitas.attractor.models import Hopfield

@@ -1,5 +1,6 @@
 """Checks on the arrays that callers bring."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,20 @@ from capacitas.core.errors import CapacitasError
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Signs = NDArray[np.int8]
+
+
+def slabs(rows: int, width: float, budget: float = 2**20, least: int = 1) -> Iterator[slice]:
+    """Consecutive runs of rows: about `budget` entries each if one row has `width`, or `least` rows."""
+    step = max(least, int(budget // max(width, 1)))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def signs_of(up: Array) -> Signs:
+    """Booleans as a new array of ±1, in the memory order that the kernels take."""
+    signs = up.astype(np.int8, order="C")
+    signs += signs
+    signs -= 1
+    return signs
 
 
 def numeric(values: ArrayLike, what: str) -> Array:
@@ -71,7 +86,4 @@ def two_valued(values: ArrayLike, what: str) -> tuple[Signs, Coding]:
     coding = Coding(low, array.dtype.name)
     if coding == Coding():
         return array, coding
-    signs = np.asarray(high).view(np.int8)
-    signs += signs
-    signs -= 1
-    return signs, coding
+    return signs_of(np.asarray(high)), coding

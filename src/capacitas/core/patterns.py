@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from capacitas.core.arrays import Array, Signs, finite_matrix
+from capacitas.core.arrays import Array, Signs, finite_matrix, slabs
 from capacitas.core.spec import Spec
 
 Bias = Annotated[float, Field(gt=-1, lt=1)]
@@ -89,8 +89,8 @@ class Dataset:
     def digest(self) -> str:
         """The same for equal numbers in any dtype or memory order."""
         content = hashlib.sha256()
-        for start in range(0, len(self.rows), 1024):
-            content.update((self.rows[start : start + 1024].astype(np.float64) + 0.0).tobytes())
+        for part in slabs(len(self.rows), 1, 1024):
+            content.update((self.rows[part].astype(np.float64) + 0.0).tobytes())
         return content.hexdigest()[:16]
 
     def describe(self) -> dict[str, Any]:

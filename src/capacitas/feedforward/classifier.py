@@ -10,7 +10,7 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike
 
-from capacitas.core.arrays import Array, Floats, finite_matrix
+from capacitas.core.arrays import Array, Floats, finite_matrix, slabs
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_memory
 from capacitas.core.seeds import settle_seed
@@ -209,5 +209,4 @@ def _median(fields: Floats) -> Floats:
 
 
 def _parts(count: int, width: int) -> Iterator[slice]:
-    step = max(32, _ENTRIES_AT_ONCE // width)
-    return (slice(start, start + step) for start in range(0, count, step))
+    return slabs(count, width, _ENTRIES_AT_ONCE, least=32)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from capacitas.core.arrays import Array, Floats, Signs
+from capacitas.core.arrays import Array, Floats, Signs, slabs
 from capacitas.core.errors import CapacitasError
 from capacitas.feedforward.outputs import Output
 
@@ -55,11 +55,10 @@ class Machine:
         norms = np.sqrt(np.einsum("ln,ln->l", weights, weights))
         grouped = weights.reshape(self.blocks, self.hidden // self.blocks, -1).transpose(0, 2, 1)
         fields = np.empty((len(inputs), self.hidden))
-        step = max(1, _ENTRIES_AT_ONCE // inputs.shape[1])
-        for start in range(0, len(inputs), step):
-            rows = np.asarray(inputs[start : start + step], dtype=np.float64)
+        for part in slabs(len(inputs), inputs.shape[1], _ENTRIES_AT_ONCE):
+            rows = np.asarray(inputs[part], dtype=np.float64)
             by_block = rows.reshape(len(rows), self.blocks, -1).transpose(1, 0, 2) @ grouped
-            fields[start : start + step] = by_block.transpose(1, 0, 2).reshape(len(rows), -1)
+            fields[part] = by_block.transpose(1, 0, 2).reshape(len(rows), -1)
         # Dividing last keeps the zero fields of whole-number weights and inputs exactly zero.
         fields /= np.where(norms > 0, norms, 1.0)
         return fields

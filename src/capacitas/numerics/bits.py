@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -11,14 +10,8 @@ import numpy as np
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
-from capacitas.core.arrays import Array
+from capacitas.core.arrays import Array, slabs
 from capacitas.numerics.jit import kernel
-
-
-def slabs(rows: int, width: float, budget: float = 2**20) -> Iterator[slice]:
-    """Consecutive runs of rows, each with about `budget` entries if one row has `width`."""
-    step = max(1, int(budget // max(width, 1)))
-    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
 def exact_float(bound: float) -> type[np.floating[Any]]:

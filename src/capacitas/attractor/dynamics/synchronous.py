@@ -8,8 +8,7 @@ import numpy as np
 
 from capacitas.attractor.dynamics import CYCLE, FIXED_POINT, MOVING, Motion
 from capacitas.attractor.dynamics.two_state import Bath, TwoState
-from capacitas.attractor.network import signs_of
-from capacitas.core.arrays import Array
+from capacitas.core.arrays import Array, signs_of
 
 
 class Sync(TwoState):

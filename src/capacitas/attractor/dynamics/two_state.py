@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from capacitas.attractor.dynamics import Cues, Dynamics, Motion
-from capacitas.attractor.network import Network, signs_of
+from capacitas.attractor.network import Network
 from capacitas.attractor.neurons import Sign
-from capacitas.core.arrays import Array, Floats
+from capacitas.core.arrays import Array, Floats, signs_of
 from capacitas.core.spec import Count, Positive
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 from scipy.optimize import brentq, root
 
-from capacitas.core.arrays import Floats
+from capacitas.core.arrays import Floats, slabs
 from capacitas.core.errors import ConvergenceError
 from capacitas.feedforward.theory.clouds import Cloud, gauss_cloud, gauss_order, sobol_clouds
 from capacitas.feedforward.theory.rule import Demand, Rule
@@ -185,8 +185,8 @@ class Branch:
         levers = -overlap * x - z * np.sqrt(overlap * (1 - overlap))
         tables = np.array([x, log_tail(-x), log_tail(x), hazard(-x), hazard(x), levers])
         energy, slopes, curvatures = 0.0, np.zeros(rule.units), np.zeros((rows, rule.units))
-        for start in range(0, len(cloud.weights), 2048):
-            weights, index = cloud.weights[start : start + 2048], cloud.index[:, start : start + 2048]
+        for part in slabs(len(cloud.weights), 1, 2048):
+            weights, index = cloud.weights[part], cloud.index[:, part]
             flat = index + x.shape[1] * np.arange(rule.units)[:, None]
             field, log_yes, log_no, up, down, lever = tables.reshape(6, -1).take(flat, axis=1)
             log_z, agrees = posterior(rule, demand, log_yes, log_no)

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capacitas.core.arrays import Array, Floats
+from capacitas.core.arrays import Array, Floats, slabs
 from capacitas.feedforward.theory.rule import Demand
 from capacitas.numerics.gaussian import Quadrature, density, legendre, tail
 
@@ -77,11 +77,11 @@ class QuorumAverage:
 
 def _mean_log(rows: Floats, row_mass: Floats, columns: Floats, column_mass: Floats) -> float:
     """Σ row_mass·column_mass·ln(row·column) over all pairs, a block at a time."""
-    total, step = 0.0, max(64, 2**17 // len(columns))
-    for start in range(0, len(rows), step):
-        inner = rows[start : start + step] @ columns.T
+    total = 0.0
+    for block in slabs(len(rows), len(columns), 2**17, least=64):
+        inner = rows[block] @ columns.T
         np.log(np.maximum(inner, 1e-300, out=inner), out=inner)
-        total += float(row_mass[start : start + step] @ inner @ column_mass)
+        total += float(row_mass[block] @ inner @ column_mass)
     return total
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas, eigh
 
-from capacitas.core.arrays import Array, Floats, Signs
+from capacitas.core.arrays import Array, Floats, Signs, slabs
 from capacitas.feedforward.learners.anneal.layout import Packed, pack_rows
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product, Vote, sign_rows
@@ -96,11 +95,6 @@ def _blocks(machine: Machine, inputs: Array) -> list[Array]:
     return np.split(inputs, machine.blocks, axis=1)
 
 
-def _parts(rows: Array, least: int = 1) -> Iterator[slice]:
-    step = max(least, _ENTRIES_AT_ONCE // rows.shape[1])
-    return (slice(start, min(start + step, len(rows))) for start in range(0, len(rows), step))
-
-
 def _unit_rows(rows: Floats) -> Floats:
     """Scale `rows` to unit norm in place, whatever their scale. Zero rows stay zero."""
     rows /= np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
@@ -116,7 +110,7 @@ def _principal_axes(block: Array, gains: Floats) -> tuple[Floats, Floats]:
         gram = (rows @ rows.T).T
     else:
         gram = np.zeros((size, size), order="F")
-        for part in _parts(block, _ROWS_A_PRODUCT):
+        for part in slabs(len(block), block.shape[1], _ENTRIES_AT_ONCE, _ROWS_A_PRODUCT):
             gram = blas.dsyrk(1.0, _unit_rows(block[part] * gains).T, 1.0, gram, lower=True, overwrite_c=True)
     eigenvalues, axes = eigh(gram, overwrite_a=True, check_finite=False)
     rank = max(1, int(np.count_nonzero(eigenvalues > 1e-13 * eigenvalues[-1])))
@@ -133,7 +127,7 @@ def _spectrum(packed: Packed, block: int) -> tuple[float, Array]:
     eigenvalue, diagonal = 1.0, np.zeros_like(vector)
     for step in range(_POWER_STEPS):
         unit, vector = vector / eigenvalue, np.zeros_like(vector)
-        for part in _parts(rows):
+        for part in slabs(len(rows), rows.shape[1], _ENTRIES_AT_ONCE):
             chunk = rows[part].astype(np.float32)
             vector += (chunk @ unit * squares[part]) @ chunk
             if step == 0:
@@ -161,7 +155,7 @@ def _frame(machine: Machine, inputs: Array, labels: Signs, bases: list[Floats]) 
     sizes = np.array([basis.shape[1] for basis in bases] or [inputs.shape[1] // blocks] * blocks)
     rows = aligned_zeros((padded(count), blocks, padded(sizes.max())), np.int16)
     scales, norms = np.zeros((2, len(rows), blocks))
-    for part in _parts(inputs, _ROWS_A_PRODUCT if bases else 1):
+    for part in slabs(len(inputs), inputs.shape[1], _ENTRIES_AT_ONCE, _ROWS_A_PRODUCT if bases else 1):
         source = np.array(inputs[part], dtype=np.float64, order="C").reshape(
             part.stop - part.start, blocks, -1
         )
