@@ -45,7 +45,7 @@ def products(machine, X, then):
 
 def step_row(title, model, size, load, baseline, then, target):
     """A run past capacity uses all its steps. Its time includes packing, whitening and the final check."""
-    X, y = next(random_sets(round(load * size * model.weights_per_input), size))
+    X, y = next(random_sets(round(load * size * model.weights_per_input()), size))
     run = partial(learner(model, cap.Anneal(steps=STEPS)), X, y)
     assert run().steps == STEPS
     case = f"{title}, N={size}, {load} a weight ({X.nbytes / 1e6:.1f} MB)"

@@ -35,7 +35,7 @@ def cell(model, size, learner, seed, **running):
         size,
         learner=learner,
         patterns=cap.Patterns(kind="binary") if model.machine.weight_type == "binary" else None,
-        precision=(0.005 if ours else 0.02) * learner.typical_load(model.machine) * model.weights_per_input,
+        precision=(0.005 if ours else 0.02) * learner.typical_load(model.machine) * model.weights_per_input(),
         max_trials=(40 if size > 2000 else 300) if ours else 60,
         seed=seed,
         **running,

@@ -1,6 +1,8 @@
 """Imports run one way, and every public name exists and is documented."""
 
 import ast
+import graphlib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -47,6 +49,39 @@ def test_imports_run_one_way(part):
         used = set(imported(ast.parse(path.read_text(encoding="utf-8")))) - {part}
         assert not {other for other in used if HEIGHT[other] > HEIGHT[part]}, path
         assert not (part in FAMILIES | {"experiments"} and used & FAMILIES), path
+
+
+def modules():
+    for path in SOURCE.rglob("*.py"):
+        name = ".".join(("capacitas", *path.relative_to(SOURCE).with_suffix("").parts))
+        yield name.removesuffix(".__init__"), ast.parse(path.read_text(encoding="utf-8"))
+
+
+def run_imports(node, known):
+    """The modules that a node imports when it runs, inside functions too."""
+    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+        return
+    if isinstance(node, ast.FunctionDef) and node.name in ("save", "plot"):
+        return
+    if isinstance(node, ast.ImportFrom):
+        for alias in node.names:
+            yield name if (name := f"{node.module}.{alias.name}") in known else node.module
+    for child in ast.iter_child_nodes(node):
+        yield from run_imports(child, known)
+
+
+def test_no_modules_import_each_other():
+    trees = dict(modules())
+    graphlib.TopologicalSorter(
+        {name: set(run_imports(tree, trees)) for name, tree in trees.items()}
+    ).prepare()
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(
+        node.name for _, tree in modules() for node in tree.body if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []
 
 
 def test_every_part_has_a_layer():

@@ -18,9 +18,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from capacitas.core.arrays import Array, Floats
 from capacitas.core.errors import CapacitasError
-from capacitas.feedforward.classifier import fit_classifier
+from capacitas.feedforward.fitting import fit_classifier
 from capacitas.feedforward.learners import Learner
-from capacitas.feedforward.machine import Wiring
 
 
 class CommitteeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -53,7 +52,7 @@ class CommitteeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         learner: Learner | str = "anneal",
         random_state: int | np.random.RandomState | None = None,
-        wiring: Wiring = "full",
+        wiring: str = "full",
     ) -> None:
         self.hidden = hidden
         self.learner = learner

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import capacitas as cap
-from capacitas.attractor import inputs
+from capacitas.attractor import states as kinds
 
 STORED = np.random.default_rng(0).choice([-1, 1], (5, 150))
 CUES = STORED * np.where(np.arange(150) < 15, -1, 1)
@@ -144,7 +144,7 @@ def test_error_is_twice_the_share_of_wrong_bits(memory):
 
 
 def test_codings_are_checked_across_slabs(monkeypatch):
-    monkeypatch.setattr(inputs, "_SLAB", 150)
+    monkeypatch.setattr(kinds, "_SLAB", 150)
     assert cap.store(cap.Hopfield(), np.vstack([STORED > 0, np.ones(150)])).coding.low == 0
     with pytest.raises(cap.CapacitasError, match=r"value 0 at index \[5,"):
         cap.store(cap.Hopfield(), np.vstack([STORED, STORED > 0]))
@@ -196,7 +196,10 @@ def spoilt(value):
             "asymmetric",
         ),
         (lambda m: cap.store(cap.DenseMemory(), STORED).weights, "no pairwise"),
-        (lambda m: cap.store(cap.DenseMemory(), STORED).recall(CUES, temperature=1), "zero temperature"),
+        (
+            lambda m: cap.store(cap.DenseMemory(), STORED).recall(CUES, temperature=1),
+            "no choice of temperature",
+        ),
     ],
 )
 def test_refusals(memory, call, cause):

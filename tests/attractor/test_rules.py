@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from sklearn.datasets import load_digits
 
 import capacitas as cap
-from capacitas.attractor import stability
+from capacitas.attractor.rules import max_margin as stability
 from capacitas.attractor.theory.sompolinsky import synapse_moments
 
 RULES = ["hebb", "covariance", "pseudo-inverse", "storkey", "max-margin"]

@@ -8,9 +8,9 @@ from hopfieldkit import HopfieldNetwork
 from scipy import stats
 
 import capacitas as cap
-from capacitas.attractor import couplings
 from capacitas.attractor.dynamics.asynchronous import Async
 from capacitas.attractor.dynamics.synchronous import Sync
+from capacitas.attractor.networks import couplings
 
 SYMMETRIC = [
     cap.Hopfield(),

@@ -56,7 +56,7 @@ def test_a_function_is_identified_by_its_values():
     [
         (lambda: cap.Committee(3.0), "hidden=3.0.*integer"),
         (lambda: cap.Committee(True), "hidden=True"),
-        (lambda: cap.Committee(3, wiring="ring"), "'tree' or 'full'"),
+        (lambda: cap.Committee(3, wiring="ring"), "tree, full"),
         (lambda: cap.Perceptron(margin=float("nan")), "finite"),
         (lambda: cap.Hopfield(neuron="sgn"), "Did you mean 'sign'.*dendritic"),
         (lambda: cap.Hopfield(neuron="dendritic:wdith=1"), "Did you mean 'width'"),

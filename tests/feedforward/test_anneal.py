@@ -24,7 +24,7 @@ def anneal(model, X, y, **options):
 
 
 def solved_sets(model, size, load, sets, **options):
-    count = round(load * size * model.weights_per_input)
+    count = round(load * size * model.weights_per_input())
     signs = model.machine.weight_type == "binary"
     return sum(anneal(model, *random_set(count, size, seed, signs), **options).solved for seed in range(sets))
 
@@ -215,7 +215,7 @@ def test_memory_is_within_its_estimate_and_three_times_the_patterns(model, count
     anneal(model, X, y, steps=140)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < min(3 * X.nbytes, cap.Anneal().memory(model.machine, count, size))
+    assert peak < min(3 * X.nbytes, cap.Anneal().bytes_needed(model.machine, count, size))
 
 
 @pytest.mark.parametrize("count", [400, 20_000])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import log_ndtr, logsumexp
 
 import capacitas as cap
-from capacitas.feedforward.learners.anneal import frames
+from capacitas.feedforward.learners.anneal import coordinates
 from capacitas.feedforward.learners.anneal.cloud import Cloud
 from capacitas.feedforward.learners.anneal.diagram import diagram
 from capacitas.feedforward.learners.anneal.schedule import Phase, first_run, later_runs
@@ -32,7 +32,7 @@ def problem(machine, count=203, inputs=21):
     rows = np.repeat(np.split(X, machine.blocks, axis=1), machine.hidden // machine.blocks, axis=0)
     norms = np.linalg.norm(rows, axis=2)
     offsets = (machine.hidden_threshold + machine.margin * y) * np.sqrt(inputs) / norms
-    cloud = Cloud(frames.plain_frame(machine, X, y).packed, machine, rng)
+    cloud = Cloud(coordinates.plain_frame(machine, X, y).packed, machine, rng)
     return cloud, X, y, rows / norms[:, :, None], offsets
 
 

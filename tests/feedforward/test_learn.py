@@ -137,7 +137,7 @@ def test_the_declared_memory_is_close_above_the_real_one(model, learner):
     cap.learn(model, X, y, learner, seed=0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    declared = LEARNERS.resolve(learner).memory(model.machine, *X.shape)
+    declared = LEARNERS.resolve(learner).bytes_needed(model.machine, *X.shape)
     assert declared / 3 < peak < declared + 3e5
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from capacitas.attractor.couplings import Couplings
+from capacitas.attractor.networks.couplings import Couplings
 from capacitas.core.arrays import Floats, Signs, slabs
 from capacitas.core.errors import CapacitasError
 
@@ -96,3 +96,15 @@ class Gibbs:
 
     def __repr__(self) -> str:
         return f"Gibbs({self.size} neurons, T={self.temperature:g}, free_energy={self.free_energy:.6g})"
+
+
+def mean_field_terms(means: Floats, fields: Floats | None) -> Floats:
+    """Σ (U_i V_i − ln cosh U_i) of Eq. 14 for each row of means V. By default U = artanh V."""
+    if fields is not None:
+        if fields.shape != means.shape:
+            raise CapacitasError(f"fields must have one row for each of the {len(means)} rows of means.")
+        return np.asarray((fields * means - np.logaddexp(fields, -fields) + np.log(2)).sum(axis=1))
+    if np.abs(means).max() > 1 + 1e-6:
+        raise CapacitasError("means must lie between −1 and 1, as averages of ±1 states do.")
+    both = 1 + np.stack([means, -means])
+    return np.asarray((both * np.log(np.where(both > 0, both, 1))).mean(axis=0).sum(axis=1))

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace, is_array_api_obj
 from numpy.typing import ArrayLike
 
-from capacitas.core.arrays import Array, Coding, numeric, slabs, two_valued
+from capacitas.attractor.dynamics import Cues, Dynamics
+from capacitas.attractor.states import States
+from capacitas.core.arrays import Array, numeric, two_valued
 from capacitas.core.errors import CapacitasError
-from capacitas.numerics.bits import Bits
 
-_SLAB = 2**20  # entries
+Batches = tuple[int, Callable[[slice], Cues], bool]
+"""The number of cues, what gives a run of them, and whether the caller gave one alone."""
 
 
 def as_rows(array: Any, what: str, size: int | None) -> Any:
@@ -28,25 +30,6 @@ def as_rows(array: Any, what: str, size: int | None) -> Any:
             f"(shape {array.shape})."
         )
     return array[None, :] if array.ndim == 1 else array
-
-
-def coding_of(rows: Array, what: str) -> Coding:
-    """The coding of two-valued rows, checked a slab at a time so that no copy of the whole is made."""
-    if rows.size > _SLAB:
-        with suppress(CapacitasError):
-            slabwise = (two_valued(rows[run], what) for run in slabs(len(rows), rows.shape[1], _SLAB))
-            codings = {coding for signs, coding in slabwise if signs.min() < 0}
-            if len(codings) == 1:
-                return codings.pop()
-    # Also for a refusal, which should name a place in the whole array.
-    return two_valued(rows, what)[1]
-
-
-def packed(patterns: ArrayLike, size: int | None) -> tuple[Bits, Coding]:
-    """One pattern or a batch of them as bits, with the coding they came in."""
-    rows = as_rows(numeric(patterns, "patterns"), "patterns", size)
-    coding = coding_of(rows, "patterns")
-    return Bits.pack(rows), coding
 
 
 def analog_rows(values: ArrayLike, what: str, size: int) -> tuple[Any, bool]:
@@ -65,7 +48,7 @@ def analog_rows(values: ArrayLike, what: str, size: int) -> tuple[Any, bool]:
     return rows, array.ndim == 1
 
 
-def known_mask(known: ArrayLike, shape: tuple[int, ...]) -> Array:
+def _known_mask(known: ArrayLike, shape: tuple[int, ...]) -> Array:
     """The mask of known neurons, with one row a cue."""
     mask = as_rows(two_valued(known, "known")[0] > 0, "known", shape[1])
     if len(mask) not in (1, shape[0]):
@@ -73,3 +56,28 @@ def known_mask(known: ArrayLike, shape: tuple[int, ...]) -> Array:
     if not mask.any(axis=1).all():
         raise CapacitasError("known leaves a cue with no known neuron. True marks the neurons to trust.")
     return np.broadcast_to(np.ascontiguousarray(mask), shape)
+
+
+def cue_batches(states: States, cues: ArrayLike, size: int, known: ArrayLike | None, clamp: bool) -> Batches:
+    array = numeric(cues, "cues")
+    rows = as_rows(array, "cues", size)
+    mask = None if known is None else _known_mask(known, rows.shape)
+    states.coding(rows if mask is None else np.where(mask, rows, rows.dtype.type(1)), "cues")
+
+    def batch(run: slice) -> Cues:
+        if mask is None:
+            return Cues(states.read(rows[run]))
+        return Cues(np.where(mask[run], states.read(rows[run]), 0), mask[run] if clamp else None)
+
+    return len(rows), batch, array.ndim == 1
+
+
+def start_batches(start: Any, size: int, known: ArrayLike | None, dynamics: Dynamics) -> Batches:
+    if not dynamics.analog:
+        raise CapacitasError(
+            f"start=... needs mean-field or continuous dynamics, not {dynamics.name}. Give two-valued cues."
+        )
+    if known is not None:
+        raise CapacitasError("known=... applies to cues. In start=..., give 0 for an unknown neuron.")
+    rows, single = analog_rows(start, "start", size)
+    return rows.shape[0], lambda run: Cues(rows[run, :], analog=True), single

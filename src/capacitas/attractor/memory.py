@@ -12,19 +12,18 @@ import numpy as np
 from array_api_compat import array_namespace
 from numpy.typing import ArrayLike
 
-from capacitas.attractor.couplings import Couplings
-from capacitas.attractor.dynamics import STATUSES, Cues, Dynamics
+from capacitas.attractor.dynamics import STATUSES, Dynamics
 from capacitas.attractor.dynamics.analog import to_host
-from capacitas.attractor.gibbs import Gibbs
-from capacitas.attractor.inputs import analog_rows, as_rows, coding_of, known_mask, packed
-from capacitas.attractor.models import DenseMemory, Hopfield, MemoryModel
+from capacitas.attractor.gibbs import Gibbs, mean_field_terms
+from capacitas.attractor.inputs import analog_rows, as_rows, cue_batches, start_batches
+from capacitas.attractor.models import MemoryModel
+from capacitas.attractor.networks.couplings import Couplings
 from capacitas.attractor.recall import Recall, Recorder, follow, only_cue
-from capacitas.core.arrays import Array, Floats, numeric, signs_of, slabs
+from capacitas.core.arrays import Array, Coding, Floats, numeric, slabs
 from capacitas.core.errors import CapacitasError
-from capacitas.core.limits import require_memory
+from capacitas.core.limits import require_bytes
 from capacitas.core.seeds import settle_seed
 from capacitas.core.spec import Count, NonNegative, checked
-from capacitas.numerics.bits import Bits
 
 _BATCH = 2**21  # entries
 
@@ -45,39 +44,40 @@ class Memory:
         names: Iterable[str] | None = None,
         shape: Sequence[int] | None = None,
     ) -> None:
-        if not isinstance(model, Hopfield | DenseMemory):
+        if not isinstance(model, MemoryModel):
             raise CapacitasError(
-                f"A memory needs a model, Hopfield(...) or DenseMemory(...), not a {type(model).__name__}."
+                f"A memory needs a model, such as Hopfield(...), not a {type(model).__name__}."
             )
         self.model, self.seed = model, settle_seed(seed)
-        bits, self.coding = packed(patterns, None)
-        self.size = bits.size
+        rows = as_rows(numeric(patterns, "patterns"), "patterns", None)
+        self.coding, self.size = model.states.coding(rows, "patterns"), rows.shape[1]
         if self.size < 2:
             raise CapacitasError("A memory needs at least 2 neurons. Give one pattern a row.")
         self.shape: tuple[int, ...] | None = checked("shape", shape, tuple[Count, ...] | None)
         if self.shape is not None and math.prod(self.shape) != self.size:
             raise CapacitasError(f"shape={self.shape} does not fit patterns of {self.size} entries.")
-        self.names = _names(names, len(bits))
-        self._learn(bits)
+        self.names = _names(names, len(rows))
+        self._learn(model.states.keep(rows))
 
-    def _learn(self, bits: Bits) -> None:
-        needed = self.model.memory(self.size, len(bits))
-        require_memory(needed, f"Storing {len(bits):,} patterns of {self.size:,} neurons")
-        self._network, self._bits = self.model.network(bits, self.seed), bits
+    def _learn(self, kept: Any) -> None:
+        needed = self.model.bytes_needed(self.size, len(kept))
+        require_bytes(needed, f"Storing {len(kept):,} patterns of {self.size:,} neurons")
+        self._network, self._kept = self.model.network(kept, self.seed), kept
 
     def add(self, patterns: ArrayLike, *, names: Iterable[str] | None = None) -> Self:
         """Store more patterns, in place, just as if all had been stored together. Returns this memory."""
-        bits, _ = packed(patterns, self.size)
-        more = _names(names, len(bits))
+        rows = as_rows(numeric(patterns, "patterns"), "patterns", self.size)
+        self.model.states.coding(rows, "patterns")
+        more = _names(names, len(rows))
         if (more is None) != (self.names is None):
             raise CapacitasError("Either every pattern of a memory has a name, or none has.")
-        self._learn(Bits.stack([self._bits, bits]))
+        self._learn(self.model.states.keep(rows, self._kept))
         if self.names is not None and more is not None:
             self.names += more
         return self
 
     def __len__(self) -> int:
-        return len(self._bits)
+        return len(self._kept)
 
     def __repr__(self) -> str:
         return f"Memory({self.model}, {len(self)} patterns of {self.size} neurons)"
@@ -85,7 +85,7 @@ class Memory:
     @property
     def patterns(self) -> Array:
         """A copy of the stored patterns, in the coding they came in."""
-        return self.coding.decode(self._bits.signs())
+        return self.model.states.write(self.model.states.kept(self._kept), self.coding)
 
     @property
     def weights(self) -> Floats:
@@ -102,7 +102,7 @@ class Memory:
 
     def _couplings(self, wanted: str) -> Couplings:
         if not isinstance(self._network, Couplings):
-            raise CapacitasError(f"A dense memory has no pairwise couplings, and so no {wanted}.")
+            raise CapacitasError(f"A {self.model.name} has no pairwise couplings, and so no {wanted}.")
         return self._network
 
     def recall(
@@ -142,22 +142,22 @@ class Memory:
             raise CapacitasError("Give either two-valued cues, or real values as start=..., and not both.")
         if not checked("clamp", clamp, bool) and known is None:
             raise CapacitasError("clamp=False releases the neurons that known=... marks. Give known too.")
-        rule = model.update_rule
+        chosen = model.chosen_dynamics
         if cues is not None:
-            count, batch, single = self._cue_batches(cues, known, clamp)
+            count, batch, single = cue_batches(model.states, cues, self.size, known, clamp)
         else:
-            count, batch, single = self._start_batches(start, known, rule)
-        begin = rule.prepare(model, self._network, seed)
-        recorder = Recorder(lambda values: self._observe(values, rule, record)) if record else None
+            count, batch, single = start_batches(start, self.size, known, chosen)
+        begin = chosen.prepare(model, self._network, seed)
+        recorder = Recorder(lambda values: self._observe(values, chosen, record)) if record else None
         # An analog batch should stay in the cache, yet have rows enough to repay reading the couplings.
-        budget = max(2**16, min(256, max(128, len(self))) * self._width) if rule.analog else _BATCH
+        budget = max(2**16, min(256, max(128, len(self))) * self._width) if chosen.analog else _BATCH
         whole = record or not (start is None or isinstance(start, np.ndarray))
         states, analog = np.empty((count, self.size), self.coding.dtype), []
         status, steps = np.empty(count, int), np.empty(count, int)
         for rows in [slice(0, count)] if whole else slabs(count, self._width, budget):
             values, status[rows], steps[rows] = follow(begin(batch(rows)), recorder)
-            states[rows] = self.coding.decode(signs_of(to_host(values >= 0)))
-            if rule.analog:
+            states[rows] = model.states.write(to_host(values), self.coding)
+            if chosen.analog:
                 analog.append(values)
         finals = array_namespace(analog[0]).concat(analog) if analog else None
         result = Recall(
@@ -172,44 +172,16 @@ class Memory:
 
     def _variant(self, **changes: Any) -> MemoryModel:
         changes = {key: value for key, value in changes.items() if value is not None}
-        if changes and isinstance(self.model, DenseMemory):
-            raise CapacitasError("A dense memory has only asynchronous dynamics at zero temperature.")
+        if fixed := [key for key in changes if key not in self.model.defaults()]:
+            raise CapacitasError(f"A {self.model.name} has no choice of {' or '.join(fixed)}. Leave it out.")
         return replace(self.model, **changes) if changes else self.model
 
-    def _cue_batches(
-        self, cues: ArrayLike, known: ArrayLike | None, clamp: bool
-    ) -> tuple[int, Callable[[slice], Cues], bool]:
-        array = numeric(cues, "cues")
-        rows = as_rows(array, "cues", self.size)
-        mask = None if known is None else known_mask(known, rows.shape)
-        coding_of(rows if mask is None else np.where(mask, rows, rows.dtype.type(1)), "cues")
-
-        def batch(run: slice) -> Cues:
-            if mask is None:
-                return Cues(signs_of(rows[run] > 0))
-            return Cues(signs_of(rows[run] > 0) * mask[run], mask[run] if clamp else None)
-
-        return len(rows), batch, array.ndim == 1
-
-    def _start_batches(
-        self, start: Any, known: ArrayLike | None, rule: Dynamics
-    ) -> tuple[int, Callable[[slice], Cues], bool]:
-        if not rule.analog:
-            raise CapacitasError(
-                f"start=... needs mean-field or continuous dynamics, not {rule.name}. Give two-valued cues."
-            )
-        if known is not None:
-            raise CapacitasError("known=... applies to cues. In start=..., give 0 for an unknown neuron.")
-        rows, single = analog_rows(start, "start", self.size)
-        return rows.shape[0], lambda run: Cues(rows[run, :], analog=True), single
-
-    def _observe(self, values: Array, rule: Dynamics, record: bool | str) -> dict[str, Array]:
-        signs = signs_of(values >= 0)
-        observed = values if rule.averaged else signs
+    def _observe(self, values: Array, chosen: Dynamics, record: bool | str) -> dict[str, Array]:
+        observed = values if chosen.averaged else self.model.states.write(values, Coding())
         frame = {"overlaps": self._overlaps(observed), "energies": self._network.energy(observed)}
         if record == "states":
-            frame["trajectory"] = self.coding.decode(signs)
-            if rule.analog:
+            frame["trajectory"] = self.model.states.write(values, self.coding)
+            if chosen.analog:
                 frame["analog_trajectory"] = values.copy()
         return frame
 
@@ -221,8 +193,8 @@ class Memory:
         """
         stable = np.empty(len(self), bool)
         for rows in slabs(len(self), self._width, _BATCH):
-            signs = self._bits[rows].signs()
-            if self.model.update_rule.analog:
+            signs = self.model.states.kept(self._kept[rows])
+            if self.model.chosen_dynamics.analog:
                 result = self.recall(signs, seed=0)
                 stable[rows] = ((result.analog >= 0) == (signs > 0)).all(axis=1) & ~result.faded
             else:
@@ -239,15 +211,13 @@ class Memory:
         else:
             array = numeric(states, "states")
             rows, single = as_rows(array, "states", self.size), array.ndim == 1
-            coding_of(rows, "states")
-            parts = (signs_of(rows[run] > 0) for run in slabs(len(rows), self._width, _BATCH))
+            self.model.states.coding(rows, "states")
+            parts = (self.model.states.read(rows[run]) for run in slabs(len(rows), self._width, _BATCH))
         values = np.concatenate([function(part) for part in parts])
         return values[0] if single else values
 
     def _overlaps(self, states: Array) -> Floats:
-        if states.dtype == np.int8:
-            return Bits.pack(states).products(self._bits) / self.size
-        return self._bits.project(states.astype(np.float64)) / self.size
+        return self.model.states.overlaps(states, self._kept)
 
     def overlaps(self, states: ArrayLike, *, analog: bool = False) -> Any:
         """m = ξ·S/N for each state and stored pattern (Eq. 23–24). With `analog`, states are real."""
@@ -287,17 +257,8 @@ class Memory:
         """
         energy = self.energy(means, analog=True) / self._temperature(temperature)
         v = to_host(analog_rows(means, "means", self.size)[0]).astype(np.float64)
-        if fields is not None:
-            u = to_host(analog_rows(fields, "fields", self.size)[0])
-            if u.shape != v.shape:
-                raise CapacitasError(f"fields must have one row for each of the {len(v)} rows of means.")
-            terms = u * v - np.logaddexp(u, -u) + math.log(2)
-        elif np.abs(v).max() <= 1 + 1e-6:
-            both = 1 + np.stack([v, -v])
-            terms = (both * np.log(np.where(both > 0, both, 1))).mean(axis=0)
-        else:
-            raise CapacitasError("means must lie between −1 and 1, as averages of ±1 states do.")
-        return energy + terms.sum(axis=1).reshape(np.shape(energy))
+        u = None if fields is None else to_host(analog_rows(fields, "fields", self.size)[0])
+        return energy + mean_field_terms(v, u).reshape(np.shape(energy))
 
     def gibbs(self, *, temperature: float | None = None) -> Gibbs:
         """The exact distribution of Eq. 7 over all 2^N states, by default at the model's temperature."""

@@ -3,41 +3,49 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from capacitas.attractor.dynamics import DYNAMICS, Dynamics
-from capacitas.attractor.neurons import NEURONS, Neuron, Sign
-from capacitas.attractor.synapses import SYNAPSES, Linear, Synapse
+from capacitas.attractor.neurons import NEURONS, Neuron
+from capacitas.attractor.rules import RULES, Rule
+from capacitas.attractor.states import States, TwoValued
+from capacitas.attractor.synapses import SYNAPSES, Synapse
 from capacitas.core.errors import CapacitasError
-from capacitas.core.model import Model, Task
+from capacitas.core.model import Model
 from capacitas.core.patterns import Patterns
 from capacitas.core.registry import Choice
 from capacitas.core.spec import NonNegative, as_text
-from capacitas.core.theory import Theory
 
 if TYPE_CHECKING:
-    from capacitas.attractor.network import Network
+    from capacitas.attractor.networks import Network
     from capacitas.numerics.bits import Bits
 
 
-class AttractorModel(Model):
-    """A recurrent network that restores a stored ±1 pattern from a cue."""
+class MemoryModel(Model):
+    """A recurrent network that restores a stored pattern from a cue. A subclass needs only `network`.
+
+    No built-in theory covers a caller's subclass.
+
+    Examples
+    --------
+    >>> class Nearest(cap.Network):
+    ...     def drives(self, states):
+    ...         return self.signs[(states @ self.signs.T).argmax(axis=1)]
+    >>> class Lookup(cap.MemoryModel):
+    ...     def network(self, patterns, seed):
+    ...         network = Nearest(patterns.size)
+    ...         network.signs = patterns.signs(float)
+    ...         return network
+    >>> cap.store(Lookup(), [[1, 1, 1], [-1, -1, -1]]).recall([1, -1, 1], seed=0).states.tolist()
+    [1, 1, 1]
+    """
 
     usual_inputs: ClassVar[Any] = "binary"
-
-    @classmethod
-    def task_type(cls) -> type[Task]:
-        from capacitas.attractor.task import RecallTask
-
-        return RecallTask
-
-    def theories(self) -> Sequence[Theory[Any]]:
-        from capacitas.attractor.theory.levels import THEORIES
-
-        return THEORIES
+    states: ClassVar[States] = TwoValued()
+    temperature = 0.0
 
     def ensemble(self, patterns: Patterns | None) -> Patterns:
         patterns = super().ensemble(patterns)
@@ -50,27 +58,27 @@ class AttractorModel(Model):
     @property
     def label(self) -> str:
         """What sets this model apart, in a few words."""
-        raise NotImplementedError
+        return str(self)
 
     @property
-    def update_rule(self) -> Dynamics:
+    def chosen_dynamics(self) -> Dynamics:
         """The dynamics that recall runs."""
         return DYNAMICS.resolve("async")
 
+    @abstractmethod
     def network(self, patterns: Bits, seed: int) -> Network:
-        """The network that stores `patterns`."""
-        raise NotImplementedError
+        """The network that stores `patterns`, as `states` keeps them. Only `seed` may add randomness."""
 
-    def memory(self, size: int, count: int) -> float:
+    def bytes_needed(self, size: int, count: int) -> float:
         """Roughly the bytes that storing `count` patterns and recalling a few of them take."""
-        raise NotImplementedError
+        return count * (1.5 * size + 200)
 
     def typical_count(self, size: int, flips: int) -> float:
         """A rough capacity in patterns, from cues with this many wrong bits, at which a search starts."""
-        raise NotImplementedError
+        return 0.15 * size
 
 
-class Hopfield(AttractorModel):
+class Hopfield(MemoryModel):
     """A Hopfield network: pairwise couplings with a zero diagonal.
 
     Parameters
@@ -95,9 +103,7 @@ class Hopfield(AttractorModel):
         By default the right one for the neuron.
     """
 
-    name: ClassVar[str] = "hopfield"
-
-    rule: Literal["hebb", "covariance", "pseudo-inverse", "storkey", "max-margin"] = "hebb"
+    rule: Choice[Rule] = Choice(RULES, "hebb")
     synapse: Choice[Synapse] = Choice(SYNAPSES, "linear")
     neuron: Choice[Neuron] = Choice(NEURONS, "sign")
     temperature: NonNegative = 0.0
@@ -113,8 +119,8 @@ class Hopfield(AttractorModel):
             raise CapacitasError(
                 f"The {neuron.name} neuron has no temperature. Leave it at 0, or use the sign or tanh neuron."
             )
-        if not isinstance(self.synapse, Linear):
-            if self.rule not in ("hebb", "covariance"):
+        if self.synapse != "linear":
+            if not self.rule.hebbian:
                 raise CapacitasError(
                     f"A synapse acts on Hebbian sums, which the {self.rule} rule does not form. "
                     "Use the hebb or covariance rule, or the linear synapse."
@@ -149,33 +155,29 @@ class Hopfield(AttractorModel):
         return ", ".join(words) or "Hebb rule, sign neuron"
 
     @property
-    def update_rule(self) -> Dynamics:
+    def chosen_dynamics(self) -> Dynamics:
         if self.dynamics is not None:
             return self.dynamics
         analog = "mean-field" if self.neuron.thermal else "continuous"
-        return DYNAMICS.resolve("async" if isinstance(self.neuron, Sign) else analog)
+        return DYNAMICS.resolve("async" if self.neuron == "sign" else analog)
 
     def network(self, patterns: Bits, seed: int) -> Network:
-        from capacitas.attractor.wiring import connect
+        from capacitas.attractor.networks.assembly import connect
 
         return connect(self, patterns, seed)
 
-    def memory(self, size: int, count: int) -> float:
-        from capacitas.attractor.rules import RULES
-
-        altered = self.connectivity < 1 or self.noise > 0 or not isinstance(self.synapse, Linear)
-        return RULES[self.rule].memory(size, count) + 8 * altered * size**2
+    def bytes_needed(self, size: int, count: int) -> float:
+        altered = self.connectivity < 1 or self.noise > 0 or self.synapse != "linear"
+        return self.rule.bytes_needed(size, count) + 8 * altered * size**2
 
     def typical_count(self, size: int, flips: int) -> float:
-        from capacitas.attractor.rules import RULES
-
-        load = RULES[self.rule].typical_load
+        load = self.rule.typical_load
         if not self.neuron.thermal:
             load = max(load, 0.37)
         return load * size * math.sqrt(self.connectivity) * max(0.05, 1 - self.temperature - self.noise / 2)
 
 
-class DenseMemory(AttractorModel):
+class DenseMemory(MemoryModel):
     """A dense associative memory, with energy −Σ (ξ·S)^order or −Σ exp(ξ·S).
 
     Parameters
@@ -184,10 +186,7 @@ class DenseMemory(AttractorModel):
         A whole power of 2 or more, or exponential.
     """
 
-    name: ClassVar[str] = "dense-memory"
-
     order: Annotated[int, Field(ge=2, le=32)] | Literal["exponential"] = 3
-    temperature: ClassVar[float] = 0.0
 
     @property
     def default_size(self) -> int:
@@ -216,12 +215,9 @@ class DenseMemory(AttractorModel):
         )
 
     def network(self, patterns: Bits, seed: int) -> Network:
-        from capacitas.attractor.dense import DenseNetwork
+        from capacitas.attractor.networks.dense import DenseNetwork
 
         return DenseNetwork(patterns, self.order)
-
-    def memory(self, size: int, count: int) -> float:
-        return count * (1.5 * size + 200)
 
     def typical_count(self, size: int, flips: int) -> float:
         # No memory recalls a pattern once another is as near to the cue.
@@ -232,6 +228,3 @@ class DenseMemory(AttractorModel):
             crosstalk = math.prod(range(1, 2 * self.order - 2, 2))
             log_count = min(log_count, (self.order - 1) * math.log(signal) - math.log(1.6 * crosstalk))
         return math.exp(min(log_count, 700))
-
-
-MemoryModel = Hopfield | DenseMemory

@@ -6,6 +6,7 @@ The formulas use only the Array API standard, so they run on any conforming arra
 from __future__ import annotations
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar
 
@@ -13,13 +14,22 @@ import numpy as np
 from array_api_compat import array_namespace, is_array_api_obj
 from pydantic import Field
 
-from capacitas.attractor.curves import dendritic_current, nagumo_current
 from capacitas.core.registry import Registry
 from capacitas.core.spec import Positive, Spec, elementwise
+from capacitas.numerics.currents import dendritic_current, nagumo_current
 
 
 class Neuron(Spec):
-    """A transfer function. A subclass needs only `transfer`."""
+    """A transfer function. A subclass needs only `transfer`, and a plain function serves as one too.
+
+    Examples
+    --------
+    >>> class Soft(cap.Neuron):
+    ...     def transfer(self, u, xp):
+    ...         return u / (1 + xp.abs(u))
+    >>> Soft()([1.0, 3.0]).tolist()
+    [0.5, 0.75]
+    """
 
     thermal: ClassVar[bool] = False
     """Whether the model's temperature applies. Other neurons run in continuous time."""
@@ -30,8 +40,9 @@ class Neuron(Spec):
             field = np.asarray(field, dtype=np.float64)
         return self.transfer(field, array_namespace(field))
 
+    @abstractmethod
     def transfer(self, u: Any, xp: Any) -> Any:
-        raise NotImplementedError
+        """F(u) as a new array, computed with the array namespace `xp`."""
 
     def frozen(self, u: Any, xp: Any) -> Any:
         """The output at zero temperature."""
@@ -51,7 +62,6 @@ def _clipped(u: Any, bound: float, xp: Any) -> Any:
 class Sign(Neuron):
     """The two-state neuron of Eq. 6, stochastic above zero temperature. A zero field gives +1."""
 
-    name: ClassVar[str] = "sign"
     thermal: ClassVar[bool] = True
 
     def transfer(self, u: Any, xp: Any) -> Any:
@@ -61,7 +71,6 @@ class Sign(Neuron):
 class Tanh(Neuron):
     """The deterministic analog neuron of Eq. 18, applied to the field divided by the temperature."""
 
-    name: ClassVar[str] = "tanh"
     thermal: ClassVar[bool] = True
 
     def transfer(self, u: Any, xp: Any) -> Any:
@@ -73,8 +82,6 @@ class Tanh(Neuron):
 
 class Dendritic(Neuron):
     """The N-shaped curve of Eq. 3: it peaks at 1, crosses zero at `width`, and then saturates."""
-
-    name: ClassVar[str] = "dendritic"
 
     b: Annotated[float, Field(ge=0.5, lt=1)] = 0.5
     width: Positive = 0.85
@@ -95,8 +102,6 @@ class Dendritic(Neuron):
 class Nagumo(Neuron):
     """Eq. 4 with its sign reversed: it peaks at 1, and is zero beyond `width`."""
 
-    name: ClassVar[str] = "nagumo"
-
     width: Positive = 0.55
 
     def transfer(self, u: Any, xp: Any) -> Any:
@@ -105,8 +110,6 @@ class Nagumo(Neuron):
 
 class Morita(Neuron):
     """F = −tanh(`rise`·u) tanh(`fall`·(|u| − `width`))."""
-
-    name: ClassVar[str] = "morita"
 
     width: Positive = 0.5
     rise: Positive = 25.0
@@ -123,16 +126,12 @@ class Morita(Neuron):
 class Ramp(Morita):
     """Morita's form with a long, nearly straight fall: the shape that stores the most of those searched."""
 
-    name: ClassVar[str] = "ramp"
-
     width: Positive = 0.55
     fall: Positive = 2.5
 
 
 class CutOff(Neuron):
     """F = sgn u where |u| < `width`, and 0 elsewhere."""
-
-    name: ClassVar[str] = "cut-off"
 
     width: Positive = 0.6
 

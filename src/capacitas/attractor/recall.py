@@ -12,7 +12,7 @@ from array_api_compat import array_namespace
 from capacitas.attractor.dynamics import MOVING, Motion
 from capacitas.attractor.dynamics.analog import take, to_host
 from capacitas.core.arrays import Array
-from capacitas.core.limits import require_memory
+from capacitas.core.limits import require_bytes
 
 _FADED = 5e-3
 
@@ -89,7 +89,7 @@ class Recorder:
                 frame[key][live] = seen[key]
         self.frames.append(frame)
         needed = 2 * len(self.frames) * sum(array.nbytes for array in frame.values())
-        require_memory(needed, f"Recording {len(self.frames):,} steps", "Record fewer cues or steps.")
+        require_bytes(needed, f"Recording {len(self.frames):,} steps", "Record fewer cues or steps.")
 
     def arrays(self) -> dict[str, Array]:
         return {key: np.stack([frame[key] for frame in self.frames], axis=1) for key in self.frames[0]}

@@ -2,41 +2,72 @@
 
 from __future__ import annotations
 
+import math
+from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from capacitas.core.arrays import Floats
+from capacitas.core.errors import CapacitasError
 from capacitas.core.registry import Registry
 from capacitas.core.spec import NonNegative, Positive, Spec, elementwise
 
+_EDGES = np.linspace(-12, 12, 1201)
+
 
 class Synapse(Spec):
-    """A function f of the standardised Hebbian sum."""
+    """A function f of the standardised Hebbian sum. A plain function serves as one too.
 
+    Examples
+    --------
+    >>> class Cubic(cap.Synapse):
+    ...     def __call__(self, x):
+    ...         return np.asarray(x) ** 3
+    >>> round(Cubic().gain, 6)
+    3.0
+    """
+
+    @abstractmethod
     def __call__(self, x: ArrayLike) -> Floats:
-        raise NotImplementedError
+        """f of each entry."""
 
-    @cached_property
+    @property
     def gain(self) -> float:
-        """E[x f(x)] for a standard normal x, to four digits: the mean field of a stored pattern.
+        """J = E[x f(x)] for a standard normal x: the mean field of a stored pattern."""
+        return self.moments(1e-9)[1]
 
-        A plain sum, since a network also takes rough or unbounded synapses that the theory refuses.
-        """
-        x = np.linspace(-8, 8, 32_000)
+    def moments(self, tolerance: float = 1e-14) -> tuple[float, float, float]:
+        """E f, E[x f] and E f². A caller's code is integrated anew: what it reads may have changed."""
+        return (_remembered_moments if self.built_in() and self.name != "custom" else _moments)(
+            self, tolerance
+        )
+
+
+def _moments(synapse: Synapse, tolerance: float) -> tuple[float, float, float]:
+    from capacitas.numerics.piecewise import integrate
+
+    def weighted(x: Floats, size: float) -> Floats:
         with np.errstate(all="ignore"):
-            terms = x * self(x) * np.exp(-x * x / 2) * (x[1] - x[0]) / np.sqrt(2 * np.pi)
-        terms = terms[np.isfinite(terms)]
-        return float(terms.sum()) if abs(terms.sum()) > 1e-9 * np.abs(terms).sum() else 0.0
+            y = synapse(x) / size
+            values = np.stack([y, x * y, y * y]) * np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+        if not np.isfinite(values).all():
+            raise CapacitasError("The synapse must be finite for every Hebbian sum from −12 to 12.")
+        return values
+
+    size = math.sqrt(np.trapezoid(weighted(_EDGES, 1.0)[2], _EDGES)) or 1.0
+    mean, gain, square = integrate(lambda x: weighted(x, size), _EDGES, tolerance).tolist()
+    return mean * size, (gain if abs(gain) > 1e-7 else 0.0) * size, square * size**2
+
+
+_remembered_moments = lru_cache(maxsize=64)(_moments)
 
 
 class Linear(Synapse):
     """f(x) = x."""
-
-    name: ClassVar[str] = "linear"
 
     def __call__(self, x: ArrayLike) -> Floats:
         return np.asarray(x, dtype=np.float64)
@@ -45,16 +76,12 @@ class Linear(Synapse):
 class Clipped(Synapse):
     """f(x) = sgn x."""
 
-    name: ClassVar[str] = "clipped"
-
     def __call__(self, x: ArrayLike) -> Floats:
         return np.sign(np.asarray(x, dtype=np.float64))
 
 
 class ThreeState(Synapse):
     """f(x) = sgn x where |x| > `threshold`, and 0 elsewhere. The default threshold stores the most."""
-
-    name: ClassVar[str] = "three-state"
 
     threshold: NonNegative = 0.6120031809624807
 
@@ -65,8 +92,6 @@ class ThreeState(Synapse):
 
 class NMDA(Synapse):
     """Eq. 1, I(V) = kV + λ(V² − 1), with `slope` k and `curvature` λ."""
-
-    name: ClassVar[str] = "nmda"
 
     slope: Positive = 1.0
     curvature: float = 0.25

@@ -87,9 +87,9 @@ class RecallTask(Task):
             self._refuse_free_success(size)
         return reach
 
-    def memory(self, size: int, count: int) -> float:
+    def bytes_needed(self, size: int, count: int) -> float:
         drawing = 1 if self.patterns.plain else 6
-        return drawing * count * size + self._model.memory(size, count)
+        return drawing * count * size + self._model.bytes_needed(size, count)
 
     def _refuse_free_success(self, size: int) -> None:
         flips, needed = self._flips(size), self._needed(size)

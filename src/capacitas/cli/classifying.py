@@ -45,7 +45,7 @@ def fit(
         Fixes the learner's random choices.
     """
     from capacitas.core.text import table
-    from capacitas.feedforward.classifier import fit_classifier
+    from capacitas.feedforward.fitting import fit_classifier
     from capacitas.files.tables import read_table
     from capacitas.files.writing import require_outputs
 

@@ -5,7 +5,14 @@ from difflib import get_close_matches
 
 
 class CapacitasError(ValueError):
-    """A refusal. The message names the cause and, where there is one, the fix."""
+    """A refusal. The message names the cause and, where there is one, the fix.
+
+    `key` is the parameter at fault, if one is, so that a reader can point to its line in a file.
+    """
+
+    def __init__(self, message: str, key: str | None = None) -> None:
+        super().__init__(message)
+        self.key = key
 
 
 class ConvergenceError(CapacitasError):
@@ -17,4 +24,4 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> CapacitasError:
     names = list(known)
     close = get_close_matches(str(name), names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    return CapacitasError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(names) or 'none'}.")
+    return CapacitasError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(names) or 'none'}.", str(name))

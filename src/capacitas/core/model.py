@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import pkgutil
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from capacitas.core.errors import CapacitasError
-from capacitas.core.limits import require_memory, usable_memory
+from capacitas.core.limits import require_bytes, usable_bytes
 from capacitas.core.patterns import Dataset, Patterns
 from capacitas.core.registry import Registry
 from capacitas.core.spec import Spec
@@ -19,12 +22,15 @@ if TYPE_CHECKING:
 
 
 class Model(Spec):
-    """A kind of network, with no size and no data."""
+    """A kind of network, with no size and no data.
+
+    One from outside the package is measured by the `Task` that its `task_type` returns.
+    """
 
     @classmethod
     def task_type(cls) -> type[Task] | None:
         """The experiment that measures this model's capacity, or None if it has theory only."""
-        return None
+        return _bound(_TASKS, cls.__mro__)  # type: ignore[no-any-return]
 
     @classmethod
     def build_for_table(cls, options: Mapping[str, Any]) -> Any:
@@ -33,12 +39,12 @@ class Model(Spec):
 
     def theories(self) -> Sequence[Theory[Any]]:
         """The theories of this model's family, the best estimate first."""
-        raise NotImplementedError
+        return _bound(_THEORIES, type(self).__mro__) or ()
 
     def ensemble(self, patterns: Patterns | None) -> Patterns:
         """`patterns` with its kind settled, or a refusal if it cannot describe this model's patterns."""
         if not isinstance(patterns, Patterns | None):
-            raise CapacitasError(f"patterns must be a Patterns object, not {patterns!r}.")
+            raise CapacitasError(f"patterns must be a Patterns object, not {patterns!r}.", "patterns")
         patterns = patterns or Patterns()
         return patterns if patterns.kind else replace(patterns, kind=self.usual_inputs)
 
@@ -47,7 +53,7 @@ class Model(Spec):
     @property
     def default_size(self) -> int:
         """The N that `measure` and `compare` use unless told otherwise."""
-        raise NotImplementedError
+        return 100
 
     @property
     def scale(self) -> str:
@@ -62,8 +68,7 @@ class Model(Spec):
         """The number of patterns at this size and load."""
         return alpha * size
 
-    @property
-    def weights_per_input(self) -> int | None:
+    def weights_per_input(self, size: int | None = None) -> float | None:
         """The ratio of `alpha` to `alpha_per_weight`, for models that have the latter."""
         return None
 
@@ -88,11 +93,11 @@ class Task(Spec):
     patterns: Patterns
     data: Dataset | None = None
 
+    @abstractmethod
     def span(self, size: int) -> Reach:
         """The range worth searching. Refuses a size that does not fit the model."""
-        raise NotImplementedError
 
-    def memory(self, size: int, count: int) -> float:
+    def bytes_needed(self, size: int, count: int) -> float:
         """Roughly the bytes that one trial needs."""
         return 0.0
 
@@ -103,22 +108,22 @@ class Task(Spec):
         if self.data is not None and len(self.data.rows) < most:
             most, limit = len(self.data.rows), "the data has too few rows to go further"
         start = min(wanted.start, most)
-        require_memory(self.memory(size, start), f"A trial with {start:,} patterns at size {size:,}")
-        while most > start and self.memory(size, most) > usable_memory():
+        require_bytes(self.bytes_needed(size, start), f"A trial with {start:,} patterns at size {size:,}")
+        while most > start and self.bytes_needed(size, most) > usable_bytes():
             most, limit = max(start, most * 9 // 10), "more would not fit in memory"
         return Reach(start, most, limit)
 
+    @abstractmethod
     def trial(self, size: int, count: int, rng: np.random.Generator) -> float:
         """Draw `count` patterns and score one independent trial from 0 (failure) to 1 (success).
 
         A trial that tests one network several times returns the share of those tests that succeed.
         """
-        raise NotImplementedError
 
     @property
+    @abstractmethod
     def label(self) -> str:
         """What is measured, in a few words, for a table row or a legend."""
-        raise NotImplementedError
 
     def rivals(self) -> list[Self]:
         """The tasks that `compare` shows beside this one."""
@@ -142,3 +147,24 @@ MODELS: Registry[Model] = Registry(
         "dense-memory": "capacitas.attractor.models:DenseMemory",
     },
 )
+
+# Tasks and theories import their models, and are bound to them here, so that no model imports either.
+_TASKS = {
+    "MachineModel": "capacitas.feedforward.task:LearningTask",
+    "MemoryModel": "capacitas.attractor.task:RecallTask",
+}
+_THEORIES = {
+    "MachineModel": "capacitas.feedforward.theory.levels:OF_MACHINES",
+    "WideCommittee": "capacitas.feedforward.theory.levels:OF_WIDE_TREES",
+    "MemoryModel": "capacitas.attractor.theory.levels:THEORIES",
+}
+
+
+@cache
+def _load(path: str) -> Any:
+    return pkgutil.resolve_name(path)
+
+
+def _bound(paths: Mapping[str, str], lineage: Sequence[type]) -> Any:
+    ours = (kind.__name__ for kind in lineage if issubclass(kind, Model) and kind.built_in())
+    return next((_load(paths[name]) for name in ours if name in paths), None)

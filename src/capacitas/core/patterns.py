@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,8 +30,6 @@ class Patterns(Spec):
     correlation
         The correlation between any two inputs of one receptive field.
     """
-
-    name: ClassVar[str] = "patterns"
 
     kind: Literal["gaussian", "binary"] | None = None
     bias: Bias = 0.0

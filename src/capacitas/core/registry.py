@@ -6,6 +6,7 @@ import pkgutil
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import MISSING
 from typing import Any, Generic, TypeVar
 
 from capacitas.core.errors import CapacitasError, unknown
@@ -38,7 +39,9 @@ class Registry(Generic[S]):
         if not isinstance(name, str) or name not in self.entries:
             raise unknown(self.kind, name, self.entries)
         entry = self.entries[name]
-        return pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
+        if isinstance(entry, str):
+            entry = self.entries[name] = pkgutil.resolve_name(entry)
+        return entry
 
     def resolve(self, value: object) -> S:
         """A member from an object, a name, ``"name:key=value,..."``, ``{"name": ...}`` or a function."""
@@ -66,7 +69,7 @@ class Registry(Generic[S]):
 class Choice(Generic[Value]):
     """A `Spec` field that takes whatever its registry resolves, and holds the resolved object."""
 
-    def __init__(self, registry: Registry[Any], default: str | None) -> None:
+    def __init__(self, registry: Registry[Any], default: object = MISSING) -> None:
         self.registry, self.default = registry, default
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -78,7 +81,12 @@ class Choice(Generic[Value]):
 
     def __set__(self, instance: object, value: Value | str | Mapping[str, Any] | Callable[..., Any]) -> None:
         unset = value is None and self.default is None
-        vars(instance)[self.key] = None if unset else self.registry.resolve(value)
+        try:
+            vars(instance)[self.key] = None if unset else self.registry.resolve(value)
+        except CapacitasError as error:
+            if error.key is None or isinstance(value, str):
+                error.key = self.key
+            raise
 
 
 def parse_options(text: str) -> dict[str, Any]:

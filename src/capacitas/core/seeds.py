@@ -11,5 +11,5 @@ def settle_seed(seed: object) -> int:
     if seed is None:
         return secrets.randbits(32)
     if isinstance(seed, bool) or not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
-        raise CapacitasError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
+        raise CapacitasError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.", "seed")
     return int(seed)

@@ -7,9 +7,11 @@ section. Python calls, the command line, study files and saved files all read th
 from __future__ import annotations
 
 import hashlib
+import re
+from abc import ABC
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, fields
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated, Any, ClassVar, dataclass_transform, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -25,14 +27,37 @@ _STRICT = ConfigDict(strict=True, allow_inf_nan=False, arbitrary_types_allowed=T
 
 
 @dataclass_transform(frozen_default=True)
-class Spec:
-    """A frozen, hashable dataclass whose fields are checked against their annotations."""
+class Spec(ABC):
+    """A frozen, hashable dataclass whose fields are checked against their annotations.
+
+    One of the package's own also equals the string that names it, so ``model.wiring == "tree"`` holds.
+    """
 
     name: ClassVar[str]
-    """The word for this kind of object in strings, study files and the command line."""
+    """The word for this kind of object in strings, study files and the command line. By default it
+    comes from the name of the class, and is never inherited."""
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True)(cls)
+        if "name" not in vars(cls):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
+        dataclass(frozen=True, eq=False)(cls)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str):
+            return self._text == other and self.built_in()
+        return type(other) is type(self) and (self is other or self.parameters() == other.parameters())
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+    @classmethod
+    def built_in(cls) -> bool:
+        """Whether this is one of the package's own classes, and not a caller's subclass."""
+        return cls.__module__.startswith("capacitas.")
+
+    def among(self, *names: str) -> bool:
+        """Whether this is one of the named built-in kinds, with any options. Code says so what it covers."""
+        return self.name in names and self.built_in()
 
     def __post_init__(self) -> None:
         for key, annotation in self.annotations().items():
@@ -41,7 +66,7 @@ class Spec:
                 object.__setattr__(self, key, checked(key, getattr(self, key), annotation))
         self.check()
 
-    def check(self) -> None:
+    def check(self) -> None:  # noqa: B027 - most have nothing to refuse
         """Refuse combinations of parameters that make no sense together."""
 
     @classmethod
@@ -82,11 +107,7 @@ class Spec:
     def changed(self) -> dict[str, Any]:
         """The parameters that differ from their defaults."""
         defaults = self.defaults()
-        return {
-            key: value
-            for key, value in self.parameters().items()
-            if (str(value) if isinstance(value, Spec) else value) != defaults[key]
-        }
+        return {key: value for key, value in self.parameters().items() if value != defaults[key]}
 
     def describe(self) -> dict[str, Any]:
         """Plain data that identifies this object, and from which its registry rebuilds it.
@@ -97,8 +118,16 @@ class Spec:
 
     def __str__(self) -> str:
         """The form that strings and the command line take: ``dendritic`` or ``dendritic:b=0.6``."""
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         options = ",".join(f"{key}={as_text(value)}" for key, value in self.changed().items())
         return f"{self.name}:{options}" if options else self.name
+
+
+class Part(Spec):
+    """A piece of a model. With its default options, descriptions hold it as its bare name."""
 
 
 def checked(key: str, value: Any, annotation: Any) -> Any:
@@ -109,13 +138,15 @@ def checked(key: str, value: Any, annotation: Any) -> Any:
         value = tuple(item.item() if isinstance(item, np.generic) else item for item in value)
     if isinstance(annotation, type) and issubclass(annotation, Spec):
         if not isinstance(value, annotation):
-            raise CapacitasError(f"{key} must be a {annotation.__name__} object, not {value!r}.")
+            raise CapacitasError(f"{key} must be a {annotation.__name__} object, not {value!r}.", key)
         return value
     try:
         return _adapter(annotation).validate_python(value)
     except ValidationError as error:
         causes = dict.fromkeys(problem["msg"].removeprefix("Input should be ") for problem in error.errors())
-        raise CapacitasError(f"{key}={value!r} is not valid: it should be {' or '.join(causes)}.") from None
+        raise CapacitasError(
+            f"{key}={value!r} is not valid: it should be {' or '.join(causes)}.", key
+        ) from None
 
 
 @cache
@@ -138,6 +169,8 @@ def as_text(value: Any) -> str:
 
 def plain(value: Any) -> Any:
     """A parameter's value as data that JSON can hold."""
+    if isinstance(value, Part) and not value.changed():
+        return value.name
     if hasattr(value, "describe"):
         return value.describe()
     if isinstance(value, np.ndarray | np.generic):

@@ -55,6 +55,10 @@ class Prediction(_NamedValues):
     alpha_per_weight: float | None = None
     count: float | None = None
 
+    def exceeds(self, bound: Prediction) -> bool:
+        """Whether this lies above `bound` by more than their numerical errors."""
+        return self.alpha - self.error > bound.alpha + bound.error
+
     @property
     def label(self) -> str:
         """The level in words, with a warning where it is known to fail."""
@@ -127,7 +131,7 @@ def predict(
         raise CapacitasError(f"There is no estimate for {problem.model}. {_what_exists(problem)}")
     prediction = _capacity(best, problem)
     for bound in (_capacity(theory, problem) for theory in theories if theory.level == "bound"):
-        if prediction.alpha - prediction.error > bound.alpha + bound.error:
+        if prediction.exceeds(bound):
             raise CapacitasError(
                 f"The only estimate for {problem.model}, {prediction.alpha:.4g} at level {best.level!r}, "
                 f"is above the rigorous bound {bound.alpha:.4g}. Ask for a level by name: "
@@ -145,7 +149,8 @@ def order_parameters(
     solvable = [theory.level for theory in _covering(problem) if theory.state]
     if level is None:
         if not solvable:
-            raise CapacitasError(f"No theory gives order parameters for {model}. {_what_exists(problem)}")
+            known = "It is covered only at capacity." if _covering(problem) else _what_exists(problem)
+            raise CapacitasError(f"No theory gives order parameters for {model}. {known}")
         level = "rs" if "rs" in solvable else solvable[0]
     theory = _named(problem, level)
     if theory.state is None:
@@ -191,11 +196,12 @@ def _capacity(theory: Theory[Any], problem: Problem[Model]) -> Prediction:
     prediction, model = theory.capacity(problem), problem.model
     if not math.isfinite(prediction.alpha):
         raise CapacitasError(f"Level {theory.level!r} gives no finite capacity for {model}.")
+    weights = model.weights_per_input(problem.size)
     return replace(
         prediction,
         level=theory.level,
         title=theory.title,
         scale=model.scale,
-        alpha_per_weight=prediction.alpha / model.weights_per_input if model.weights_per_input else None,
+        alpha_per_weight=prediction.alpha / weights if weights else None,
         count=model.count(problem.size, prediction.alpha) if problem.size else None,
     )

@@ -58,7 +58,7 @@ def execute(
         store = None if results is None else stack.enter_context(writing(results))
         if store and seed is None:
             chosen = store.default_seed()
-        pool = stack.enter_context(open_pool(workers, executor, max(job.memory for job in jobs)))
+        pool = stack.enter_context(open_pool(workers, executor, max(job.bytes_needed for job in jobs)))
         display = stack.enter_context(progress_display(len(jobs), progress))
         driver = _Driver(jobs, chosen, pool, store, display)
         try:

@@ -63,7 +63,7 @@ class Experiment:
         self.description: Mapping[str, Any] = {"task": task.describe(), "size": self.size}
         self.stream = digest(self.description)
         self.trial: Trial = partial(task.trial, self.size)
-        self.memory = task.memory(self.size, reach.start)
+        self.bytes_needed = task.bytes_needed(self.size, reach.start)
         self.error: str | None = None
 
     def next_round(self) -> Mapping[int, range]:
@@ -102,7 +102,9 @@ class Experiment:
         """The result so far."""
         search, model = self.search, self.task.model
         crossing = None if self.error else search.crossing
-        weights = (model.weights_per_input or 0) * (self.size if self._rank is None else self._rank)
+        weights = (model.weights_per_input(self.size) or 0) * (
+            self.size if self._rank is None else self._rank
+        )
         return Measurement(
             label=self.label,
             size=self.size,

@@ -15,7 +15,7 @@ def alternatives(key: str, value: Any, lists: Collection[str] = ()) -> list[Any]
     if not isinstance(value, list | tuple | range | np.ndarray):
         return [value]
     if len(value) == 0:
-        raise CapacitasError(f"{key} is an empty list, so it gives no experiment.")
+        raise CapacitasError(f"{key} is an empty list, so it gives no experiment.", key)
     return [value] if key in lists and np.isscalar(value[0]) else list(value)
 
 

@@ -23,7 +23,7 @@ class Job(Protocol):
     """All that its outcomes depend on, besides the seed and the package version."""
     trial: Trial
     """Travels to the workers."""
-    memory: float
+    bytes_needed: float
     error: str | None
 
     def next_round(self) -> Mapping[int, range]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from capacitas.core.spec import as_text
 from capacitas.core.text import with_error
 from capacitas.experiments.search import Stop
+from capacitas.experiments.tabling import side_by_side
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,9 +100,7 @@ class Measurement:
         return plot_success([self, self.random] if self.random else [self], ax=ax)
 
     def __str__(self) -> str:
-        from capacitas.experiments.comparison import Comparison
-
-        return str(Comparison((), (self, self.random) if self.random else (self,)))
+        return side_by_side((), (self, self.random) if self.random else (self,))
 
 
 def _flatten(description: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

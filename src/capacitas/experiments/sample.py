@@ -38,7 +38,7 @@ class Sample:
         self.stream = digest(named)
         self.description: Mapping[str, Any] = named | {"code": code.hexdigest()[:16]}
         self.trial: Trial = partial(_observe, function, arguments)
-        self.memory = 0.0
+        self.bytes_needed = 0.0
         self.error: str | None = None
         self.outcomes: list[bytes] = []
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from capacitas.core.errors import CapacitasError, unknown
-from capacitas.core.model import MODELS
+from capacitas.core.model import MODELS, Model
 from capacitas.core.patterns import Dataset, Patterns
 from capacitas.core.seeds import settle_seed
 from capacitas.experiments.experiment import Experiment, build_task, task_options
@@ -65,7 +65,7 @@ class _Reader:
             seed, tables = self._outline()
             total = 0
             for number, table in enumerate(tables, 1):  # noqa: B007 - the handler reports it
-                total += sum(grid_size(part, lists) for part, lists in _by_model(table))
+                total += sum(grid_size(part, lists) for _, part, lists in _by_model(table))
                 if total > MAX_EXPERIMENTS:
                     raise CapacitasError(
                         f"This brings the study to {total:,} experiments, and the limit is "
@@ -75,7 +75,7 @@ class _Reader:
                 for experiment in self._experiments(table):
                     found[experiment.stream] = _merged(found.get(experiment.stream), experiment)
         except CapacitasError as error:
-            raise CapacitasError(f"{self._place(number, str(error))}: {error}") from None
+            raise CapacitasError(f"{self._place(number, error.key)}: {error}") from None
         return Study(seed, list(found.values()))
 
     def _outline(self) -> tuple[int | None, Sequence[Mapping[str, Any]]]:
@@ -89,8 +89,7 @@ class _Reader:
 
     def _experiments(self, table: Mapping[str, Any]) -> Iterator[Experiment]:
         datasets: dict[str, Dataset] = {}
-        for part, lists in _by_model(table):
-            kind = MODELS[part["model"]]
+        for kind, part, lists in _by_model(table):
             options = task_options(kind)
             known = [*_SHARED_KEYS, *kind.defaults(), *options]
             for key in part:
@@ -101,7 +100,7 @@ class _Reader:
                 build = kind.build if file is None else kind.build_for_table
                 model = build({key: point[key] for key in kind.defaults() if key in point})
                 if file is not None and not isinstance(file, str | PathLike):
-                    raise CapacitasError(f"data must be the path of a table, not {file!r}.")
+                    raise CapacitasError(f"data must be the path of a table, not {file!r}.", "data")
                 if file is not None and str(file) not in datasets:
                     from capacitas.files.tables import read_inputs
 
@@ -115,28 +114,38 @@ class _Reader:
                 budget = point.get("max_trials") if self.max_trials is None else self.max_trials
                 yield Experiment(task, point.get("size"), point.get("precision"), budget)
 
-    def _place(self, number: int, message: str) -> str:
-        """The file, the experiment, and the line whose key or value the message names first."""
+    def _place(self, number: int, key: str | None) -> str:
+        """The file, the experiment, and the line that sets `key`, or else the experiment's first."""
         starts = [n for n, line in enumerate(self.lines) if re.match(r"\s*\[\[\s*experiment\s*]]", line)]
         edges = [0, *starts, len(self.lines)]
         where = f", experiment {number}" if number else ""
         if not self.lines or number + 1 >= len(edges):
             return self.name + where
-        mentions = [(len(message), edges[number])] if number else []
-        for n in range(edges[number], edges[number + 1] if number else len(self.lines)):
-            line = self.lines[n].partition("#")[0]
-            for word in re.findall(r"([\w-]+)\s*(?:=|]+\s*$)", line):
-                if found := re.search(rf"^{word}\b|'{word}'|\b{word}=|Unknown {word}\b", message):
-                    mentions.append((found.start(), n))
-        return self.name + (f", line {min(mentions)[1] + 1}" if mentions else "") + where
+        sets = re.compile(rf"[^#]*(?<![\w-]){re.escape(key or '')}[\"']?\s*(=|]+\s*$)")
+        lines = range(edges[number], edges[number + 1] if number else len(self.lines))
+        line = next(
+            (n for n in lines if key and sets.match(self.lines[n])), edges[number] if number else None
+        )
+        return self.name + ("" if line is None else f", line {line + 1}") + where
 
 
-def _by_model(table: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], list[str]]]:
-    """The table for each model that it names, with the keys whose single value is a list."""
+def _by_model(table: Mapping[str, Any]) -> Iterator[tuple[type[Model], dict[str, Any], list[str]]]:
+    """For each model that the table names: its class, its settings, and the keys whose one value is a list.
+
+    The table's own keys replace the parameters of a model object.
+    """
     if "model" not in table:
         raise CapacitasError(f"An experiment needs a 'model', one of: {', '.join(MODELS)}.")
-    for name in alternatives("model", table["model"]):
-        yield {**table, "model": name}, [key for key in table if MODELS[name].takes_list(key)]
+    for given in alternatives("model", table["model"]):
+        try:
+            model = None if isinstance(given, str) else MODELS.resolve(given)
+            kind = MODELS[given] if model is None else type(model)
+        except CapacitasError as error:
+            error.key = "model"
+            raise
+        own = {key: [value] for key, value in model.parameters().items()} if model else {}
+        settings = own | {key: value for key, value in table.items() if key != "model"}
+        yield kind, settings, [key for key in table if kind.takes_list(key)]
 
 
 def _merged(first: Experiment | None, second: Experiment) -> Experiment:

@@ -17,7 +17,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from capacitas.core.errors import CapacitasError
-from capacitas.core.limits import usable_memory
+from capacitas.core.limits import usable_bytes
 from capacitas.core.version import VERSION
 from capacitas.experiments.job import Outcome, Trial
 
@@ -78,7 +78,7 @@ class Pool:
 
 
 @contextmanager
-def open_pool(workers: int | None, executor: Executor | None, trial_memory: float) -> Iterator[Pool]:
+def open_pool(workers: int | None, executor: Executor | None, trial_bytes: float) -> Iterator[Pool]:
     """By default one process a core, or fewer if that many trials would not fit in memory."""
     if executor is not None:
         with one_blas_thread():  # the executor's workers may be threads of this process
@@ -88,8 +88,8 @@ def open_pool(workers: int | None, executor: Executor | None, trial_memory: floa
 
     if workers is None:
         workers = loky.cpu_count()
-        if trial_memory:
-            workers = max(1, min(workers, int(usable_memory() / (1.5 * trial_memory))))
+        if trial_bytes:
+            workers = max(1, min(workers, int(usable_bytes() / (1.5 * trial_bytes))))
     if workers == 1:
         yield Pool(_run_here, 1, 1)
         return

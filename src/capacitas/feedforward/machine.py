@@ -1,29 +1,41 @@
 """The one internal form of every feedforward model that has weights."""
 
-from dataclasses import dataclass
-from typing import Literal
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from capacitas.core.arrays import Array, Floats, Signs, slabs
-from capacitas.core.errors import CapacitasError
+from capacitas.core.registry import Choice
 from capacitas.feedforward.outputs import Output
-
-Wiring = Literal["tree", "full"]
-WeightType = Literal["real", "binary"]
+from capacitas.feedforward.weights import WEIGHT_SETS, WeightSet
+from capacitas.feedforward.wiring import WIRINGS, Wiring
 
 _ENTRIES_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True)
 class Machine:
-    """A wiring and an output function. The perceptron is the tree with one unit."""
+    """Threshold units with a wiring, a weight set and an output function. A perceptron is a tree of one.
 
-    wiring: Wiring
-    output: Output
+    Examples
+    --------
+    >>> machine = cap.Committee(hidden=3).machine
+    >>> machine.hidden, machine.inputs_per_unit(30), machine.wiring == "tree"
+    (3, 10, True)
+    """
+
+    wiring: Choice[Wiring] = Choice(WIRINGS)  # noqa: RUF009
+    output: Output  # type: ignore[misc]
     hidden_threshold: float = 0.0
     margin: float = 0.0
-    weight_type: WeightType = "real"
+    weight_type: Choice[WeightSet] = Choice(WEIGHT_SETS, "real")  # noqa: RUF009
+
+    def __post_init__(self) -> None:
+        if self.hidden == 1 and self.wiring == "full":
+            object.__setattr__(self, "wiring", "tree")
 
     @property
     def hidden(self) -> int:
@@ -31,7 +43,7 @@ class Machine:
 
     @property
     def blocks(self) -> int:
-        """The number of separate receptive fields."""
+        """Into how many blocks of columns the inputs fall: one a unit in a tree, and else one."""
         return self.hidden if self.wiring == "tree" else 1
 
     @property
@@ -39,19 +51,33 @@ class Machine:
         """Whether only the signs of the fields matter, so that inputs may be rescaled or whitened."""
         return self.weight_type == "real" and self.margin == self.hidden_threshold == 0
 
+    def uncovered(self, weights: Sequence[str], wirings: Sequence[str] = ("tree", "full")) -> str | None:
+        """Why a method for these weight sets and wirings does not cover this machine, or None."""
+        if not self.weight_type.among(*weights):
+            return f"it needs {' or '.join(weights)} weights"
+        if not self.wiring.among(*wirings):
+            return f"it needs {' or '.join(wirings)} wiring"
+        return None
+
     def inputs_per_unit(self, size: int) -> int:
-        """Refuses a size that a tree cannot share out equally."""
-        if size % self.blocks:
-            below = size - size % self.blocks
-            nearest = " or ".join(str(n) for n in (below, below + self.blocks) if n)
-            raise CapacitasError(
-                f"A tree with {self.hidden} hidden units needs a number of inputs that is a multiple of "
-                f"{self.hidden}, not {size}. Use {nearest}, or full wiring."
-            )
-        return size // self.blocks
+        """Refuses a size that does not fit the wiring."""
+        return self.wiring.inputs_per_unit(self.hidden, size)
+
+    @property
+    def laid_out(self) -> Machine:
+        """The machine that learners see: this one if it is a tree or fully wired, and else a tree."""
+        return self if self.wiring.among("tree", "full") else replace(self, wiring="tree")
+
+    def gathered(self, inputs: Array) -> Array:
+        """The inputs of `laid_out`: where that is another machine, the receptive fields side by side."""
+        if self.laid_out is self:
+            return inputs
+        return inputs.take(np.ravel(self.wiring.receptive_fields(self.hidden, inputs.shape[1])), axis=1)
 
     def fields(self, weights: Floats, inputs: Array) -> Floats:
         """The normalised fields w·x/|w| in float64, one row a pattern and one column a unit."""
+        if self.laid_out is not self:
+            return self.laid_out.fields(weights, self.gathered(inputs))
         norms = np.sqrt(np.einsum("ln,ln->l", weights, weights))
         grouped = weights.reshape(self.blocks, self.hidden // self.blocks, -1).transpose(0, 2, 1)
         fields = np.empty((len(inputs), self.hidden))

@@ -2,43 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
 from capacitas.core.arrays import two_valued
 from capacitas.core.errors import CapacitasError
-from capacitas.core.model import Model, Task
-from capacitas.core.spec import Positive, elementwise
-from capacitas.core.theory import Theory
-from capacitas.feedforward.machine import Machine, WeightType, Wiring
+from capacitas.core.model import Model
+from capacitas.core.registry import Choice
+from capacitas.core.spec import Positive
+from capacitas.feedforward.activations import ACTIVATIONS, Activation
+from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import MAX_TABLE_UNITS, Product, TruthTable, Vote, sign_rows
+from capacitas.feedforward.weights import WEIGHT_SETS, WeightSet
+from capacitas.feedforward.wiring import WIRINGS, Wiring
 
 Hidden = Annotated[int, Field(ge=1, le=1_000_001)]
 
 
-class FeedforwardModel(Model):
-    """A network that maps each input pattern to a label."""
+class MachineModel(Model):
+    """A feedforward model of threshold units with weights to learn. A subclass needs only `machine`.
 
-    def theories(self) -> Sequence[Theory[Any]]:
-        from capacitas.feedforward.theory.levels import THEORIES
-
-        return THEORIES
-
-    @property
-    def weights_per_input(self) -> int:
-        return 1
-
-
-class MachineModel(FeedforwardModel):
-    """A feedforward model with weights to learn. A subclass needs only `machine`."""
+    Examples
+    --------
+    >>> class Both(cap.Output):
+    ...     def __call__(self, signs):
+    ...         return signs.min(axis=1)
+    >>> class AndGate(cap.MachineModel):
+    ...     machine = cap.Machine("tree", Both(hidden=2))
+    >>> round(cap.predict(AndGate(), "rs").alpha, 4)
+    1.8334
+    """
 
     @cached_property
+    @abstractmethod
     def machine(self) -> Machine:
         """The internal form, which is all that theory and learners look at."""
-        raise NotImplementedError
 
     def check(self) -> None:
         self.machine  # noqa: B018 - building it refuses ties and constant outputs
@@ -48,15 +50,12 @@ class MachineModel(FeedforwardModel):
         # The order of a table's columns means nothing, so a tree's blocks would be arbitrary.
         return cls.build({"wiring": "full", **options} if "wiring" in cls.defaults() else options)
 
-    @classmethod
-    def task_type(cls) -> type[Task]:
-        from capacitas.feedforward.task import LearningTask
-
-        return LearningTask
-
-    @property
-    def weights_per_input(self) -> int:
-        return self.machine.hidden // self.machine.blocks
+    def weights_per_input(self, size: int | None = None) -> float:
+        machine = self.machine
+        if machine.laid_out is machine:
+            return machine.hidden // machine.blocks
+        size = size or self.default_size
+        return machine.hidden * machine.inputs_per_unit(size) / size
 
     @property
     def default_size(self) -> int:
@@ -65,7 +64,7 @@ class MachineModel(FeedforwardModel):
         per_unit = max(20, round(300 / machine.hidden))
         if machine.weight_type == "binary":
             per_unit |= 1  # an odd number of ±1 terms cannot sum to zero
-        return per_unit * machine.blocks
+        return machine.wiring.size(machine.hidden, per_unit)
 
 
 class Perceptron(MachineModel):
@@ -76,13 +75,11 @@ class Perceptron(MachineModel):
     margin
         How far the normalised field w·x/|w| must lie on the right side. It may be negative.
     weight_type
-        Real weights, or weights of ±1.
+        The values that weights may take. Binary ones are ±1.
     """
 
-    name: ClassVar[str] = "perceptron"
-
     margin: float = 0.0
-    weight_type: WeightType = "real"
+    weight_type: Choice[WeightSet] = Choice(WEIGHT_SETS, "real")
 
     @cached_property
     def machine(self) -> Machine:
@@ -107,18 +104,16 @@ class Committee(MachineModel):
     margin
         A unit's vote counts for a label only if its field is this far beyond the threshold.
     weight_type
-        Real weights, or weights of ±1.
+        The values that weights may take. Binary ones are ±1.
     """
 
-    name: ClassVar[str] = "committee"
-
     hidden: Hidden
-    wiring: Wiring = "tree"
+    wiring: Choice[Wiring] = Choice(WIRINGS, "tree")
     votes: tuple[Positive, ...] | None = None
     hidden_threshold: float = 0.0
     output_threshold: float = 0.0
     margin: float = 0.0
-    weight_type: WeightType = "real"
+    weight_type: Choice[WeightSet] = Choice(WEIGHT_SETS, "real")
 
     @cached_property
     def machine(self) -> Machine:
@@ -129,8 +124,7 @@ class Committee(MachineModel):
             threshold = round(threshold / votes[0], 12)
             votes = None
         output = Vote(self.hidden, votes, threshold)
-        wiring = self.wiring if self.hidden > 1 else "tree"
-        return Machine(wiring, output, self.hidden_threshold, self.margin, self.weight_type)
+        return Machine(self.wiring, output, self.hidden_threshold, self.margin, self.weight_type)
 
 
 class Parity(MachineModel):
@@ -144,14 +138,12 @@ class Parity(MachineModel):
         In a tree each unit reads its own block of the inputs. With full wiring each reads them all.
     """
 
-    name: ClassVar[str] = "parity"
-
     hidden: Hidden
-    wiring: Wiring = "tree"
+    wiring: Choice[Wiring] = Choice(WIRINGS, "tree")
 
     @cached_property
     def machine(self) -> Machine:
-        return Machine(self.wiring, Product(self.hidden)) if self.hidden > 1 else Machine("tree", Vote(1))
+        return Machine(self.wiring, Product(self.hidden) if self.hidden > 1 else Vote(1))
 
 
 class BooleanMachine(MachineModel):
@@ -172,7 +164,7 @@ class BooleanMachine(MachineModel):
 
     hidden: Annotated[int, Field(ge=1, le=MAX_TABLE_UNITS)]
     function: tuple[float | bool, ...] | Callable[[tuple[int, ...]], Any]
-    wiring: Wiring = "tree"
+    wiring: Choice[Wiring] = Choice(WIRINGS, "tree")
 
     @cached_property
     def machine(self) -> Machine:
@@ -188,22 +180,19 @@ class BooleanMachine(MachineModel):
             raise CapacitasError("The output function is constant, so it can store no random labels.")
         outputs = tuple(table.tolist())
         object.__setattr__(self, "function", outputs)
-        return Machine(self.wiring if self.hidden > 1 else "tree", TruthTable(self.hidden, outputs))
+        return Machine(self.wiring, TruthTable(self.hidden, outputs))
 
 
-class WideCommittee(FeedforwardModel):
+class WideCommittee(Model):
     """A tree of infinitely many smooth hidden units (theory only).
 
     Parameters
     ----------
     activation
-        relu, erf or quadratic. In Python also any function of the field.
+        The curve of a unit. In Python also any function of the field.
     """
 
-    name: ClassVar[str] = "wide-committee"
+    activation: Choice[Activation] = Choice(ACTIVATIONS, "relu")
 
-    activation: Literal["relu", "erf", "quadratic"] | Callable[[Any], Any] = "relu"
-
-    def check(self) -> None:
-        if callable(self.activation):
-            object.__setattr__(self, "activation", elementwise(self.activation, "activation"))
+    def weights_per_input(self, size: int | None = None) -> float:
+        return 1

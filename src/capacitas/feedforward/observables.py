@@ -157,7 +157,7 @@ def _directions(solution: Solution) -> Floats:
 def _interchangeable(machine: Machine) -> Array | bool:
     """Which pairs of units can trade places without changing the output."""
     output, units = machine.output, range(machine.hidden)
-    if machine.wiring == "tree":
+    if machine.wiring != "full":
         return False
     if isinstance(output, Product):
         return True

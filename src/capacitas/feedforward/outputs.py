@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,29 +22,48 @@ def sign_rows(hidden: int) -> Signs:
     return (2 * bits - 1).astype(np.int8)
 
 
-@dataclass(frozen=True)
-class Output:
-    """A Boolean function of `hidden` signs. A subclass needs only `__call__`."""
+@dataclass(frozen=True, eq=False)
+class Output(ABC):
+    """A Boolean function of `hidden` signs. A subclass needs only `__call__`.
+
+    Examples
+    --------
+    >>> class Both(cap.Output):
+    ...     def __call__(self, signs):
+    ...         return signs.min(axis=1)
+    >>> Both(hidden=2).table.tolist()
+    [-1, -1, -1, 1]
+    """
 
     hidden: int
 
+    @abstractmethod
     def __call__(self, signs: Array) -> Signs:
         """The ±1 output for each row of ±1 signs."""
-        raise NotImplementedError
 
     @cached_property
     def table(self) -> Signs:
         """The output for each row of `sign_rows`."""
         return self(sign_rows(self.hidden))
 
+    @property
+    def rising(self) -> bool:
+        """Whether no unit's turning to +1 ever turns the output to −1."""
+        table = self.table.reshape((2,) * self.hidden)
+        return all((np.diff(table, axis=unit) >= 0).all() for unit in range(self.hidden))
+
     def right(self, fields: Floats, labels: Signs, margin: float) -> Array:
-        """Which patterns get their label whichever way the units with a zero field vote."""
+        """Which patterns get their label whichever way the units within the margin vote.
+
+        With a negative margin those units vote as the label needs.
+        """
         right: Array = self(np.where(fields > 0, 1, -1)) == labels
-        for row in np.flatnonzero(right & (fields == 0).any(axis=1)):
-            undecided = fields[row] == 0
-            signs = np.tile(np.sign(fields[row]), (2 ** int(undecided.sum()), 1))
-            signs[:, undecided] = sign_rows(int(undecided.sum()))
-            right[row] = (self(signs) == labels[row]).all()
+        free = np.abs(fields) <= margin if margin >= 0 else np.abs(fields) < -margin
+        for row in np.flatnonzero((right == (margin >= 0)) & free.any(axis=1)):
+            signs = np.tile(np.sign(fields[row]), (2 ** int(free[row].sum()), 1))
+            signs[:, free[row]] = sign_rows(int(free[row].sum()))
+            answers = self(signs) == labels[row]
+            right[row] = answers.all() if margin >= 0 else answers.any()
         return right
 
 
@@ -53,6 +73,7 @@ class Vote(Output):
 
     votes: tuple[float, ...] | None = None
     threshold: float = 0.0
+    rising = True
 
     def __post_init__(self) -> None:
         total = sum(self.votes) if self.votes else self.hidden
@@ -104,12 +125,14 @@ class Vote(Output):
 class Product(Output):
     """The product of the signs: parity."""
 
+    rising = False
+
     def __call__(self, signs: Array) -> Signs:
         return np.asarray(np.prod(signs, axis=-1), dtype=np.int8)
 
     def right(self, fields: Floats, labels: Signs, margin: float) -> Array:
-        right: Array = self(np.sign(fields)) == labels
-        return right
+        right, nearest = self(np.sign(fields)) == labels, np.abs(fields).min(axis=1)
+        return np.asarray(right & (nearest > margin) if margin >= 0 else right | (nearest < -margin))
 
 
 @dataclass(frozen=True)

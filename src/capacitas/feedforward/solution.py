@@ -39,6 +39,7 @@ class Solution:
     steps: int
     reason: str
     seed: int
+    size: int = field(repr=False)
     weights: Floats = field(repr=False)
     coding: Coding = field(repr=False)
     embedding: Floats | None = field(default=None, repr=False)
@@ -66,7 +67,8 @@ class Solution:
     def _inputs(self, X: ArrayLike) -> Array:
         array = numeric(X, "X")
         inputs = finite_matrix(array[None] if array.ndim == 1 else array, "X")
-        size = self.weights.shape[1] * self.model.machine.blocks
-        if inputs.shape[1] != size:
-            raise CapacitasError(f"X has {inputs.shape[1]} columns, but the machine was trained on {size}.")
+        if inputs.shape[1] != self.size:
+            raise CapacitasError(
+                f"X has {inputs.shape[1]} columns, but the machine was trained on {self.size}."
+            )
         return inputs

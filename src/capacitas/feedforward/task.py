@@ -10,6 +10,7 @@ import numpy as np
 from capacitas.core.model import Reach, Task
 from capacitas.core.patterns import rank
 from capacitas.core.registry import Choice
+from capacitas.feedforward.learn import bytes_to_learn
 from capacitas.feedforward.learners import LEARNERS, Learner, choose_learner
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.models import MachineModel
@@ -45,7 +46,7 @@ class LearningTask(Task):
     def rivals(self) -> list[Self]:
         """The paper's algorithm, beside any other."""
         paper = LEARNERS.resolve("ala")
-        if self.learner.name == paper.name or paper.obstacle(self._machine):
+        if self.learner.name == paper.name or paper.obstacle(self._machine.laid_out):
             return []
         return [replace(self, learner=paper)]
 
@@ -57,11 +58,11 @@ class LearningTask(Task):
     def span(self, size: int) -> Reach:
         machine = self._machine
         weights = machine.inputs_per_unit(size) * machine.hidden
-        start = max(1, round(weights * self.learner.typical_load(machine)))
+        start = max(1, round(weights * self.learner.typical_load(machine.laid_out)))
         return Reach(start, _MOST_PER_WEIGHT * weights, f"that is {_MOST_PER_WEIGHT} patterns a weight")
 
-    def memory(self, size: int, count: int) -> float:
-        return 4.0 * count * size + self.learner.memory(self._machine, count, size)
+    def bytes_needed(self, size: int, count: int) -> float:
+        return 4.0 * count * size + bytes_to_learn(self.learner, self._machine, count, size)
 
     def trial(self, size: int, count: int, rng: np.random.Generator) -> float:
         machine = self._machine
@@ -70,5 +71,5 @@ class LearningTask(Task):
         else:
             inputs = self.data.draw(rng, count)
         labels = self.patterns.labels(rng, count)
-        attempt = self.learner.train(machine, inputs, labels, rng)
+        attempt = self.learner.train(machine.laid_out, machine.gathered(inputs), labels, rng)
         return float(machine.right(attempt.weights, inputs, labels).all())

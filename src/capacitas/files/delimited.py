@@ -1,4 +1,4 @@
-"""CSV and TSV files: DuckDB finds the separator, pandas parses the rows, and every cell is checked."""
+"""CSV and TSV files: pandas parses the rows, and every cell is checked."""
 
 from __future__ import annotations
 
@@ -12,16 +12,14 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from statistics import median_high
-from tempfile import TemporaryDirectory
 from typing import Any, TextIO
 
-import duckdb
 import numpy as np
 import pandas as pd
 
 from capacitas.core.arrays import Array, Floats
 from capacitas.core.errors import CapacitasError
-from capacitas.core.limits import require_memory
+from capacitas.core.limits import require_bytes
 from capacitas.files.reading import reading, require_size
 
 MAX_COLUMNS = 100_000
@@ -56,9 +54,8 @@ def open_delimited(
             f"{path} is not {encoding} text. Save it as CSV in UTF-8, or give its encoding, "
             "such as cp1252 or utf-16."
         ) from None
-    except (duckdb.Error, csv.Error, pd.errors.ParserError) as error:
+    except (csv.Error, pd.errors.ParserError) as error:
         cause = str(error).strip().splitlines()[0].split("error: ")[-1]
-        cause = "no separator fits" if isinstance(error, duckdb.Error) else cause
         raise CapacitasError(
             f"Cannot read {path} as a table: {cause}. Check its quotes and separators."
         ) from None
@@ -81,7 +78,7 @@ class Delimited:
                 f"{MAX_COLUMNS:,}. Save it as an .npy file."
             )
         cells = path.stat().st_size * sum(map(len, records)) / sum(map(len, lines))
-        require_memory(20 * cells, f"Reading {path}", "Use a part of it.")
+        require_bytes(20 * cells, f"Reading {path}", "Use a part of it.")
         head = {row: record for row, record in enumerate(map(_filled_part, records)) if record}
         if not head:
             raise CapacitasError(f"{path} has only empty cells in its first {_HEAD_ROWS} rows.")
@@ -270,13 +267,9 @@ def _separator(lines: list[str]) -> str:
     # The start of a long line is enough, unless cutting it could leave a quote open.
     lines = [line if '"' in line else line[:500].rstrip("\n") + "\n" for line in lines]
     if 2 * sum(bool(_SEMICOLON_ROW.fullmatch(line)) for line in lines) > len(lines):
-        return ";"  # no sniffer tells decimal commas from separators
-    with TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
-        (sample := Path(folder, "sample.txt")).write_text("".join(lines), encoding="utf-8")
-        options = """all_varchar=true, header=false, null_padding=true, quote='"', escape='"', comment=''"""
-        found = database.execute(f"select Delimiter from sniff_csv(?, {options})", [str(sample)]).fetchall()
-    # With a stray quote DuckDB names a separator that is not there. The rows then show what is wrong.
-    return str(found[0][0]) if any(found[0][0] in line for line in lines) else ","
+        return ";"  # its decimal commas would outnumber it
+    # The separator splits the typical row into the most cells.
+    return max(",;\t|", key=lambda mark: median_high(map(len, csv.reader(lines, delimiter=mark))))
 
 
 def _filled_part(cells: list[str]) -> list[str]:

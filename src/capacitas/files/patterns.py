@@ -11,7 +11,7 @@ import numpy as np
 
 from capacitas.core.arrays import Array, Coding, Signs, two_valued
 from capacitas.core.errors import CapacitasError
-from capacitas.core.limits import require_memory
+from capacitas.core.limits import require_bytes
 from capacitas.files.pictures import PICTURE_SUFFIXES, Shape, read_picture, size_text, write_picture
 from capacitas.files.reading import ARRAY_SUFFIXES, main_array, read_arrays, reading
 from capacitas.files.writing import atomic
@@ -77,7 +77,7 @@ def read_patterns(
                 f"{size_text(shape)}. {fix}"
             )
         if not blocks:
-            require_memory(
+            require_bytes(
                 3 * block.size * len(files), f"Reading {len(files):,} files", "Use fewer or resize."
             )
         name = path.name if short else str(path)

@@ -13,7 +13,7 @@ import numpy as np
 
 from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
-from capacitas.core.limits import require_memory
+from capacitas.core.limits import require_bytes
 
 MAX_BYTES = 4 * 10**9
 ARRAY_SUFFIXES = (".npy", ".npz")
@@ -81,4 +81,4 @@ def main_array(path: Path, arrays: dict[str, Array]) -> str:
 
 def _require_room(path: Path, size: int) -> None:
     require_size(path, size)
-    require_memory(2 * size, f"Reading {path}", "Use a part of it.")
+    require_bytes(2 * size, f"Reading {path}", "Use a part of it.")

@@ -188,6 +188,7 @@ def _put_together(header: Any, arrays: dict[str, Array]) -> Solution | Memory | 
         )
     model = _model(header, MachineModel)
     shapes = {"embedding": (None, model.machine.hidden), "certificate": (None,)}
+    weights = _array(arrays, "weights", (model.machine.hidden, None))
     return Solution(
         model=model,
         learner=learner,
@@ -195,7 +196,8 @@ def _put_together(header: Any, arrays: dict[str, Array]) -> Solution | Memory | 
         steps=header.steps,
         reason=header.reason,
         seed=header.seed,
-        weights=_array(arrays, "weights", (model.machine.hidden, None)),
+        size=model.machine.wiring.size(*weights.shape),
+        weights=weights,
         coding=Coding(header.low, header.dtype),
         **{name: _array(arrays, name, shape) for name, shape in shapes.items() if name in arrays},
     )

@@ -1,7 +1,7 @@
-"""The standard Gaussian: its tails without underflow or cancellation, and rules that integrate over it."""
+"""The standard Gaussian: its tails without underflow or cancellation, and quadratures over one field."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,20 +41,20 @@ def tail_square(x: ArrayLike) -> Floats:
 
 @cache
 def hermite(order: int) -> Quadrature:
-    """The Gauss rule for ∫ Dz. Its weights sum to 1."""
+    """The Gauss quadrature for ∫ Dz. Its weights sum to 1."""
     nodes, weights = special.roots_hermitenorm(order)
     return _read_only(nodes, weights / weights.sum())
 
 
 @cache
 def legendre(order: int) -> Quadrature:
-    """The Gauss rule for ∫ dx over [0, 1]."""
+    """The Gauss quadrature for ∫ dx over [0, 1]."""
     nodes, weights = np.polynomial.legendre.leggauss(order)
     return _read_only((nodes + 1) / 2, weights / 2)
 
 
 def panels(edges: ArrayLike, order: int = 16) -> Quadrature:
-    """A rule for ∫ dx, with `order` Gauss nodes between each two of the ascending `edges`."""
+    """A quadrature for ∫ dx, with `order` Gauss nodes between each two of the ascending `edges`."""
     edges = np.asarray(edges, dtype=float)
     nodes, weights = legendre(order)
     widths = np.diff(edges)[:, None]
@@ -70,16 +70,17 @@ def graded_edges(low: float, high: float, centre: float, width: float) -> Floats
 
 
 def graded(centre: float, width: float, order: int = 16) -> Quadrature:
-    """A rule for ∫ Dz f(z), where f may have a kink at `centre` or change there within `width`."""
+    """A quadrature for ∫ Dz f(z), where f may have a kink at `centre` or change there within `width`."""
     reach = min(38.0, math.hypot(10, centre))
     nodes, weights = panels(graded_edges(-reach, reach, centre, width), order)
     return nodes, weights * density(nodes)
 
 
+@lru_cache(maxsize=512)
 def focused(order: int, centre: float, width: float) -> Quadrature:
-    """A rule for ∫ Dz f(z) with few nodes, where f is smooth but bends within `width` of `centre`.
+    """A quadrature for ∫ Dz f(z) with few nodes, where f is smooth but bends within `width` of `centre`.
 
-    It is the Gauss rule in the variable asinh((z − centre)/width), found by the Lanczos recurrence.
+    It is the Gauss quadrature in the variable asinh((z − centre)/width), found by the Lanczos recurrence.
     """
     points, masses = graded(centre, width, max(16, order))
     variable = np.arcsinh((points - centre) / width)

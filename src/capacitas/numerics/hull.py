@@ -38,7 +38,7 @@ class MaxMargin:
     steps: int
 
 
-def max_margin_memory(count: int, size: int) -> float:
+def max_margin_bytes(count: int, size: int) -> float:
     """The bytes that `max_margin` needs for `count` rows of `size` entries."""
     most = min(count, size + 1)
     return 8.0 * (count * (size + 8) + most * (size + 1 + most))

@@ -18,8 +18,8 @@ _FOURTH_DIFFERENCE = np.array([1, -4, 6, -4, 1]) / 12
 def integrate(function: Callable[[Floats], Floats], edges: Floats, tolerance: float = 1e-14) -> Floats:
     """The integrals of the components that `function` stacks along a new first axis.
 
-    Each cell between `edges` is halved until its error is below `tolerance`. The rule samples a cell's
-    ends, so it sees a jump anywhere inside; QUADPACK's rules miss one that lies near an end.
+    Each cell between `edges` is halved until its error is below `tolerance`. Boole's formula samples a cell's
+    ends, so it sees a jump anywhere inside; QUADPACK misses one that lies near an end.
     """
     left, width = edges[:-1], np.diff(edges)
     parts = []

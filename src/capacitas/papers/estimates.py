@@ -94,7 +94,7 @@ def peak(samples: ArrayLike) -> Value:
 
 
 @dataclass(frozen=True)
-class Line:
+class LineFit:
     """A fitted straight line. `misfit` is χ² for each degree of freedom."""
 
     slope: Value
@@ -102,14 +102,14 @@ class Line:
     misfit: float
 
 
-def line(x: ArrayLike, data: pd.DataFrame, name: str) -> Line:
+def line(x: ArrayLike, data: pd.DataFrame, name: str) -> LineFit:
     """The weighted fit of the column `name` against `x`. Intervals widen where the points scatter."""
     along, y, errors = np.asarray(x, dtype=float), data[name].to_numpy(), data[f"{name}_error"].to_numpy()
     if not np.isfinite(y + errors).all():
-        return Line(Value(math.nan), Value(math.nan), math.nan)
+        return LineFit(Value(math.nan), Value(math.nan), math.nan)
     fit, spread, chi_square = weighted_line(along, y, errors / Z95)
     slope, intercept = map(Value, fit.tolist(), Z95 * spread)
-    return Line(slope, intercept, chi_square / (len(y) - 2))
+    return LineFit(slope, intercept, chi_square / (len(y) - 2))
 
 
 def histogram(samples: ArrayLike, name: str, bins: int, limits: tuple[float, float]) -> pd.DataFrame:

@@ -131,9 +131,7 @@ def _theory(group: Sequence[Measurement], level: str | None) -> list[Prediction]
     chosen = [predict(model, level or shared[0], patterns=patterns, size=n) for model, patterns, n in asked]
     if level is None and "bound" in shared:
         bounds = [predict(model, "bound", patterns=patterns) for model, patterns, _ in asked]
-        if any(
-            p.alpha - p.error > bound.alpha + bound.error for p, bound in zip(chosen, bounds, strict=True)
-        ):
+        if any(p.exceeds(bound) for p, bound in zip(chosen, bounds, strict=True)):
             return bounds
     return chosen
 

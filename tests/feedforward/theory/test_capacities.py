@@ -17,14 +17,14 @@ import capacitas as cap
 from capacitas.core.theory import Problem
 from capacitas.feedforward import theory
 from capacitas.feedforward.outputs import sign_rows
-from capacitas.feedforward.theory import averages, objective
-from capacitas.feedforward.theory.distance import mean_distance
-from capacitas.feedforward.theory.rule import rule_of
-from capacitas.feedforward.theory.table_distance import table_distance
+from capacitas.feedforward.theory.goal import goal_of
+from capacitas.feedforward.theory.tree import averages, broken
+from capacitas.feedforward.theory.tree.distance import mean_distance
+from capacitas.feedforward.theory.tree.table_distance import table_distance
 
 
-def rule(model, **patterns):
-    return rule_of(Problem(model, cap.Patterns(**patterns)))
+def goal(model, **patterns):
+    return goal_of(Problem(model, cap.Patterns(**patterns)))
 
 
 def rs(model, **patterns):
@@ -84,8 +84,8 @@ def test_a_million_units_follow_the_asymptote():
 )
 def test_single_integrals_equal_the_general_distance(model):
     special_case, general = (
-        mean_distance(rule(model, label_bias=0.3)),
-        table_distance(rule(model, label_bias=0.3).as_table()),
+        mean_distance(goal(model, label_bias=0.3)),
+        table_distance(goal(model, label_bias=0.3).as_table()),
     )
     assert abs(general.value - special_case.value) <= general.error <= 1e-3 * general.value
 
@@ -117,8 +117,8 @@ def test_general_distance_against_enumerated_repairs():
 )
 def test_special_one_step_averages_equal_the_general_one(model, q0, c):
     point = np.array([q0], float), np.array([c], float)
-    general = averages.table_ladder(rule(model).as_table())[-2](*point)
-    expected = objective._load(general, np.ones(1), *point)
+    general = averages.table_ladder(goal(model).as_table())[-2](*point)
+    expected = broken._load(general, np.ones(1), *point)
     assert theory.one_step_objective(model, q0, c) == pytest.approx(expected, rel=2e-6)
 
 
@@ -134,7 +134,7 @@ def test_general_one_step_average_against_nested_sampling():
         samples.append(
             sum(np.log(np.exp(-costs[:, side].min(axis=1) / 2).mean()) for side in (right, ~right)) / 2
         )
-    found = averages.ladder(rule(model))[2](q0, c)(q0, c)
+    found = averages.ladder(goal(model))[2](q0, c)(q0, c)
     assert abs(found - np.mean(samples)) < 5 * np.std(samples) / math.sqrt(4000)
 
 
@@ -143,12 +143,12 @@ def test_general_one_step_average_against_nested_sampling():
     [cap.Committee(3, margin=1.2), cap.Committee(3, hidden_threshold=0.9), cap.Committee(5, margin=-0.6)],
     ids=str,
 )
-def test_one_step_error_covers_a_direct_search_on_the_finest_rule(model):
+def test_one_step_error_covers_a_direct_search_on_the_finest_quadrature(model):
     found = cap.predict(model)
     start = np.array([found.q0 - 0.02, found.c * 1.2])
-    average = averages.ladder(rule(model))[-1 if model.hidden == 3 else -2](start[:1], start[1:])
+    average = averages.ladder(goal(model))[-1 if model.hidden == 3 else -2](start[:1], start[1:])
     search = optimize.minimize(
-        lambda x: math.log(objective._load(average, np.ones(1), x[:1], np.exp(x[1:]))),
+        lambda x: math.log(broken._load(average, np.ones(1), x[:1], np.exp(x[1:]))),
         [start[0], math.log(start[1])],
         method="SLSQP",
         bounds=[(0.1, 0.95), (0, 8)],
@@ -283,7 +283,7 @@ def test_binary_weights_hold_under_one_bit_each():
 
 
 def test_sobol_results_repeat():
-    table = rule(cap.Committee(4, votes=(2, 1, 1, 1), margin=50))
+    table = goal(cap.Committee(4, votes=(2, 1, 1, 1), margin=50))
     assert table_distance(table).value == table_distance(replace(table)).value
 
 
@@ -334,7 +334,7 @@ def test_one_step_obeys_the_bound_and_its_errors_are_small_up_to_21_units():
 
 @pytest.mark.slow
 def test_five_units_by_the_general_method():
-    general = objective.minimum(averages.table_ladder(rule(cap.Committee(5)).as_table()))
+    general = broken.minimum(averages.table_ladder(goal(cap.Committee(5)).as_table()))
     assert abs(general.alpha - cap.predict(cap.Committee(5)).alpha) <= general.error < 1e-3
 
 

@@ -10,22 +10,23 @@ from scipy import integrate, optimize, special, stats
 import capacitas as cap
 from capacitas.core.theory import Problem
 from capacitas.feedforward import theory
-from capacitas.feedforward.theory import full_state, one_step_state
-from capacitas.feedforward.theory.branch import Branch
-from capacitas.feedforward.theory.clouds import multisets
-from capacitas.feedforward.theory.rule import rule_of
-from capacitas.feedforward.theory.votes import posterior
+from capacitas.feedforward.theory.full import state as full_state
+from capacitas.feedforward.theory.goal import goal_of
+from capacitas.feedforward.theory.tree import broken_state
+from capacitas.feedforward.theory.tree.right_output import posterior
+from capacitas.feedforward.theory.tree.saddle import Branch
 from capacitas.numerics.gaussian import focused, hermite
+from capacitas.numerics.point_sets import multisets
 
 THREE = cap.Committee(3)
 
 
-def rule(model):
-    return rule_of(Problem(model, cap.Patterns()))
+def goal(model):
+    return goal_of(Problem(model, cap.Patterns()))
 
 
 def literal_entropy(model, alpha, q):
-    """Eq. 53 term by term on a product rule, with one overlap for each unit."""
+    """Eq. 53 term by term on a product quadrature, with one overlap for each unit."""
     machine, (z, weights), q = model.machine, hermite(24), np.asarray(q)
     up = [special.ndtr((np.sqrt(k) * z - machine.hidden_threshold) / np.sqrt(1 - k)) for k in q]
     right = {1: 0.0, -1: 0.0}
@@ -62,7 +63,7 @@ def test_state_is_the_minimum_of_the_literal_entropy(model, alpha):
 
 @pytest.mark.parametrize("needed", [1, 3, 6])
 def test_counting_equals_enumeration_where_the_probability_underflows(needed):
-    quorum = rule(cap.Committee(6, output_threshold=2 * needed - 7))
+    quorum = goal(cap.Committee(6, output_threshold=2 * needed - 7))
     x = np.random.default_rng(0).standard_normal((6, 60)) * np.geomspace(0.1, 1000, 60)
     logs = special.log_ndtr(x), special.log_ndtr(-x)
     counted, listed = (posterior(r, r.demands[0], *logs) for r in (quorum, quorum.as_table()))
@@ -76,7 +77,7 @@ def test_counting_equals_enumeration_where_the_probability_underflows(needed):
     ids=str,
 )
 def test_gauss_rules_equal_the_general_sobol_points(model, logit):
-    gauss, sobol = (Branch(r).at(logit, checked=True) for r in (rule(model), rule(model).as_table()))
+    gauss, sobol = (Branch(r).at(logit, checked=True) for r in (goal(model), goal(model).as_table()))
     assert abs(gauss.alpha - sobol.alpha) <= gauss.alpha_error + sobol.alpha_error < 2e-3 * gauss.alpha
     assert abs(gauss.replicon - sobol.replicon) <= gauss.replicon_error + sobol.replicon_error
 
@@ -142,8 +143,8 @@ def test_eq22_first_curves_downward_at_the_instability():
 
     def gain(alpha):
         def entropy(q0, q1):
-            return one_step_state.entropy(
-                lambda *x: one_step_state.nested_energy(outer, hermite(4), *x), alpha, q0, q1, 0.75
+            return broken_state.entropy(
+                lambda *x: broken_state.nested_energy(outer, hermite(4), *x), alpha, q0, q1, 0.75
             )
 
         q = cap.order_parameters(THREE, alpha).q
@@ -160,10 +161,10 @@ def test_one_step_leaves_the_symmetric_solution_continuously():
     assert above.entropy < cap.order_parameters(THREE, 1.85).entropy - 1e-4
 
 
-def test_both_rules_for_eq22_agree():
+def test_both_quadratures_for_eq22_agree():
     point = 0.6, 0.75, 0.6
-    nested = one_step_state.nested_energy(multisets(focused(36, 0, 1.7), 3), hermite(9), *point)
-    assert one_step_state._energy(rule(THREE), 1, *point[:2])(*point) == pytest.approx(nested, abs=1e-6)
+    nested = broken_state.nested_energy(multisets(focused(36, 0, 1.7), 3), hermite(9), *point)
+    assert broken_state._energy(goal(THREE), 1, *point[:2])(*point) == pytest.approx(nested, abs=1e-6)
 
 
 @pytest.mark.slow

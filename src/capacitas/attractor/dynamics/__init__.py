@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -14,7 +15,7 @@ from capacitas.core.spec import Spec
 
 if TYPE_CHECKING:
     from capacitas.attractor.models import Hopfield, MemoryModel
-    from capacitas.attractor.network import Network
+    from capacitas.attractor.networks import Network
 
 MOVING, FIXED_POINT, CYCLE = range(3)
 STATUSES = np.array(["out of steps", "fixed point", "cycle"])
@@ -33,19 +34,19 @@ class Cues:
     analog: bool = False
 
 
-class Motion:
+class Motion(ABC):
     """A batch under way. `values` has one row for each cue that still moves."""
 
     values: Any
     limit: int
 
+    @abstractmethod
     def advance(self, step: int) -> Array | None:
         """Take step 1, 2, ... `limit`. Returns each cue's status, or None if this step tests none."""
-        raise NotImplementedError
 
+    @abstractmethod
     def keep(self, rows: Array) -> None:
         """Drop every cue but these."""
-        raise NotImplementedError
 
 
 class Dynamics(Spec):
@@ -61,9 +62,9 @@ class Dynamics(Spec):
         """Why these dynamics do not fit `model`, as a clause, or None."""
         return None
 
+    @abstractmethod
     def prepare(self, model: MemoryModel, network: Network, seed: int) -> Callable[[Cues], Motion]:
         """What sets one batch after another in motion."""
-        raise NotImplementedError
 
 
 DYNAMICS: Registry[Dynamics] = Registry(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
@@ -13,9 +14,9 @@ from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError, ConvergenceError
 
 if TYPE_CHECKING:
-    from capacitas.attractor.couplings import Couplings
     from capacitas.attractor.models import Hopfield, MemoryModel
-    from capacitas.attractor.network import Network
+    from capacitas.attractor.networks import Network
+    from capacitas.attractor.networks.couplings import Couplings
 
 _FINEST_IN_FLOAT32 = 1e-6
 _DIVERGED = 1e6
@@ -75,13 +76,13 @@ class Analog(Dynamics):
         @property
         def tolerance(self) -> float: ...
 
+    @abstractmethod
     def schedule(self, model: Hopfield) -> tuple[float, int]:
         """The rate, and the most steps."""
-        raise NotImplementedError
 
+    @abstractmethod
     def stepper(self, circuit: Circuit, rate: float) -> Callable[[Any], Any]:
         """The map from a batch to a new array one step later."""
-        raise NotImplementedError
 
     def amplitude(self, model: Hopfield) -> float:
         """The start value of a neuron whose cue is +1."""

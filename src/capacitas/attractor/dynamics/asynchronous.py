@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
-
 import numpy as np
 
 from capacitas.attractor.dynamics import FIXED_POINT, MOVING, Motion
@@ -23,8 +21,6 @@ class Async(TwoState):
     anneal_from
         A temperature to cool from, down to the model's own, over the first half of the steps.
     """
-
-    name: ClassVar[str] = "async"
 
     def motion(self, bath: Bath, seed: int) -> Motion:
         return _Sweeping(bath, np.random.default_rng([seed, 3]))

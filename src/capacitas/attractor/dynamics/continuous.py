@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from capacitas.attractor.dynamics.analog import Analog, Circuit
-from capacitas.attractor.neurons import Neuron, Sign
+from capacitas.attractor.neurons import Neuron
 from capacitas.core.errors import CapacitasError
 from capacitas.core.spec import NonNegative, Positive
 
@@ -32,15 +32,13 @@ class Continuous(Analog):
         A cue has settled when no |du/dt| exceeds this.
     """
 
-    name: ClassVar[str] = "continuous"
-
     duration: Positive = 100.0
     time_step: Positive | None = None
     initial: Positive | None = None
     tolerance: NonNegative = 1e-4
 
     def obstacle(self, model: Hopfield) -> str | None:
-        if isinstance(model.neuron, Sign) and model.temperature:
+        if model.neuron == "sign" and model.temperature:
             return "they are deterministic, and the sign neuron is stochastic above zero temperature"
         if self.time_step is not None and self.time_step > (largest := _profile(model.neuron)[1]):
             return (

@@ -30,7 +30,6 @@ class MeanField(Analog):
         A cue has settled when Eq. 18 holds this closely for every neuron.
     """
 
-    name: ClassVar[str] = "mean-field"
     averaged: ClassVar[bool] = True
 
     steps: Count = 1000

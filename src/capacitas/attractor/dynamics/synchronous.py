@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
-
 import numpy as np
 
 from capacitas.attractor.dynamics import CYCLE, FIXED_POINT, MOVING, Motion
@@ -21,8 +19,6 @@ class Sync(TwoState):
     anneal_from
         A temperature to cool from, down to the model's own, over the first half of the steps.
     """
-
-    name: ClassVar[str] = "sync"
 
     def motion(self, bath: Bath, seed: int) -> Motion:
         return _Stepping(bath)

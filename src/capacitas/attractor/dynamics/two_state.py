@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from capacitas.attractor.dynamics import Cues, Dynamics, Motion
-from capacitas.attractor.network import Network
-from capacitas.attractor.neurons import Sign
+from capacitas.attractor.networks import Network
 from capacitas.core.arrays import Array, Floats, signs_of
 from capacitas.core.spec import Count, Positive
 
@@ -24,7 +24,7 @@ class TwoState(Dynamics):
     anneal_from: Positive | None = None
 
     def obstacle(self, model: Hopfield) -> str | None:
-        if not isinstance(model.neuron, Sign):
+        if model.neuron != "sign":
             return f"they update ±1 states, and the {model.neuron.name} neuron is analog"
         if self.anneal_from is not None and self.anneal_from <= model.temperature:
             return f"anneal_from={self.anneal_from:g} is not above the temperature {model.temperature:g}"
@@ -43,8 +43,9 @@ class TwoState(Dynamics):
         noise = np.random.default_rng([seed, 2])
         return lambda cues: self.motion(Bath(self, model.temperature, network, noise, cues), seed)
 
+    @abstractmethod
     def motion(self, bath: Bath, seed: int) -> Motion:
-        raise NotImplementedError
+        """Set a batch in motion."""
 
 
 class Bath:

@@ -21,7 +21,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
 from capacitas.attractor.theory.reduction import ReducedNetwork
-from capacitas.attractor.theory.responses import Maxwell, Response, Table, Thermal
+from capacitas.attractor.theory.responses import Maxwell, Response, Thermal, TransferGrid
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import ConvergenceError
 
@@ -32,7 +32,7 @@ _NO_SOLUTION = -1.0
 
 
 @dataclass(frozen=True)
-class Point:
+class FixedPoint:
     """A solution at one σ, and the load `alpha` that would make that much noise."""
 
     alpha: float
@@ -55,7 +55,7 @@ class _BranchEnded(Exception):
 class Equations:
     """The equations of one network: for ±1 neurons, or for the analog neuron in `table`."""
 
-    def __init__(self, network: ReducedNetwork, table: Table | None = None) -> None:
+    def __init__(self, network: ReducedNetwork, table: TransferGrid | None = None) -> None:
         self.network, self.table = network, table
         self.thermal = Thermal(network.temperature)
         self.bound = table.bound if table else 1.0
@@ -65,7 +65,7 @@ class Equations:
         self.shares, self.signals = (1 + network.bias * self.bits) / len(self.bits), self.bits - network.bias
         self.readout = self.shares * self.signals / (1 - network.bias**2)
 
-    def fold(self) -> Point | None:
+    def fold(self) -> FixedPoint | None:
         """The retrieval state at the greatest load, or None if there is none at any load."""
         sigma, ended = 2 * self.bound, 2 * self.bound
         while (point := self.at(sigma)) is None:
@@ -88,20 +88,20 @@ class Equations:
         best = sigmas.index(max(sigmas, key=loads.__getitem__))
         return self.fold_between(sigmas[best - 1], sigmas[best + 1], sigmas[best])
 
-    def fold_between(self, low: float, high: float, known: float) -> Point | None:
+    def fold_between(self, low: float, high: float, known: float) -> FixedPoint | None:
         """The greatest load for σ from `low` to `high`, where there is a solution at `known`."""
         options = {"xatol": known * (1e-4 if self.table else 1e-10)}
         peak = minimize_scalar(lambda s: -self.load(s), bounds=(low, high), method="bounded", options=options)
         point = self.at(float(peak.x))
         return point if point and point.alpha > 0 else self.at(float(known))
 
-    def retrieval(self, alpha: float, fold: Point) -> Point:
+    def retrieval(self, alpha: float, fold: FixedPoint) -> FixedPoint:
         """The retrieval state at a load no greater than that of `fold`."""
         if self.load(fold.sigma, alpha) <= alpha:
             return fold
         return self._descend(alpha, fold.sigma, retrieving=True)
 
-    def disordered(self, alpha: float) -> Point:
+    def disordered(self, alpha: float) -> FixedPoint:
         """The solution with m = 0: a spin glass, or a paramagnet if q = 0."""
         sigma = self.bound * (2 + math.sqrt(alpha + self.network.coupling_noise(alpha)))
         return self._descend(alpha, sigma, retrieving=False)
@@ -110,7 +110,7 @@ class Equations:
         point = self.at(sigma, alpha, retrieving)
         return point.alpha if point else _NO_SOLUTION
 
-    def at(self, sigma: float, alpha: float | None = None, retrieving: bool = True) -> Point | None:
+    def at(self, sigma: float, alpha: float | None = None, retrieving: bool = True) -> FixedPoint | None:
         """The solution at this σ, with Γ taken at load `alpha`, by default the solution's own."""
         try:
             if self.table is None and not self.network.bias:
@@ -119,18 +119,18 @@ class Equations:
         except _BranchEnded:
             return None
 
-    def overlap(self, point: Point) -> float:
+    def overlap(self, point: FixedPoint) -> float:
         """The overlap of the ±1 read-out with the pattern."""
         return float(self.shares * self.bits @ point.response.sign(point.means, point.sigma))
 
-    def replica_stable(self, point: Point, alpha: float) -> bool:
+    def replica_stable(self, point: FixedPoint, alpha: float) -> bool:
         """The condition of de Almeida and Thouless: [α/(1 − U)² + αΔ₀² + η²] E F′² < 1."""
         gain = alpha / (1 - point.susceptibility) ** 2 + self.network.coupling_noise(alpha)
         return not gain or bool(
             gain * (self.shares @ point.response.squared_slope(point.means, point.sigma)) < 1
         )
 
-    def _descend(self, alpha: float, sigma: float, retrieving: bool) -> Point:
+    def _descend(self, alpha: float, sigma: float, retrieving: bool) -> FixedPoint:
         """The solution at this load with the greatest σ below the given one."""
         # Fixing the load in Γ keeps the retrieval branch in one piece, and would fold the other.
         fixed = alpha if retrieving else None
@@ -151,8 +151,8 @@ class Equations:
         assert point is not None
         return point
 
-    def _with_feedback(self, sigma: float, alpha: float | None, retrieving: bool) -> Point:
-        points: dict[float, Point] = {}
+    def _with_feedback(self, sigma: float, alpha: float | None, retrieving: bool) -> FixedPoint:
+        points: dict[float, FixedPoint] = {}
 
         def mismatch(feedback: float) -> float:
             if feedback not in points:
@@ -177,7 +177,9 @@ class Equations:
             start, step = start + step, float(np.clip(2 * step, -limit, limit))
         raise _BranchEnded
 
-    def _solve(self, sigma: float, feedback: float, retrieving: bool, near: float | None = None) -> Point:
+    def _solve(
+        self, sigma: float, feedback: float, retrieving: bool, near: float | None = None
+    ) -> FixedPoint:
         network, a = self.network, self.network.bias
         response: Response = Maxwell(self.table, feedback) if self.table else self.thermal
         offset = a * (1 - feedback) - network.threshold
@@ -195,7 +197,7 @@ class Equations:
         if u >= 1 or q <= 0:
             raise _BranchEnded
         alpha = (sigma**2 / q - network.noise**2) / ((1 - u) ** -2 + network.distortion)
-        return Point(float(alpha), float(sigma), m, q, u, means, response)
+        return FixedPoint(float(alpha), float(sigma), m, q, u, means, response)
 
 
 def _largest_root(surplus: Callable[[float], tuple[float, float]], top: float, near: float | None) -> float:

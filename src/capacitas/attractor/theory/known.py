@@ -8,8 +8,10 @@ from typing import Any
 
 from capacitas.attractor.models import DenseMemory, Hopfield
 from capacitas.attractor.theory.error_free import size_obstacle
+from capacitas.attractor.theory.reduction import foreign_obstacle
 from capacitas.core.theory import Prediction, Problem, Theory
 
+_FIXED_POINT_LOADS = {"pseudo-inverse": 1.0, "max-margin": 2.0}
 _SOURCE = "A standard form, not derived here."
 _NO_BASIN = "The basins shrink to nothing at this load, so recall from a noisy cue stops well below it."
 _ERROR_FREE = "It is the error-free capacity at large N. Recall that tolerates wrong bits can go further."
@@ -17,9 +19,11 @@ _ERROR_FREE = "It is the error-free capacity at large N. Recall that tolerates w
 
 def _obstacle(problem: Problem[Any]) -> str | None:
     model, patterns = problem.model, problem.patterns
+    if obstacle := foreign_obstacle(model):
+        return obstacle
     dense = isinstance(model, DenseMemory)
-    if model.order == 2 if dense else model.rule in ("hebb", "covariance"):
-        return "it is for rules other than Hebb's and for dense memories above order 2"
+    if model.order == 2 if dense else not model.rule.among("storkey", *_FIXED_POINT_LOADS):
+        return "it is for the storkey, pseudo-inverse and max-margin rules, and dense memories above order 2"
     # Only the pseudo-inverse is indifferent to the statistics of linearly independent patterns.
     if not patterns.plain and (dense or model.rule != "pseudo-inverse"):
         return "it needs unbiased patterns whose bits are independent"
@@ -33,7 +37,7 @@ def _obstacle(problem: Problem[Any]) -> str | None:
 def _of_rule(model: Hopfield, size: int) -> Prediction:
     if model.rule == "storkey":
         return Prediction(1 / math.sqrt(2 * math.log(size)), 0.0, "estimate", note=_ERROR_FREE)
-    alpha = {"pseudo-inverse": 1.0, "max-margin": 2.0}[model.rule]
+    alpha = _FIXED_POINT_LOADS[model.rule.name]
     return Prediction(alpha, 0.0, "upper estimate", note=f"The patterns are fixed points. {_NO_BASIN}")
 
 

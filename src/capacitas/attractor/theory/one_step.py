@@ -19,7 +19,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize_scalar, root
 from scipy.special import erf, log_ndtr
 
-from capacitas.attractor.theory.branches import Equations, Point
+from capacitas.attractor.theory.branches import Equations, FixedPoint
 from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
 from capacitas.attractor.theory.replica_symmetric import equilibrium_obstacle
 from capacitas.core.arrays import Floats
@@ -103,7 +103,7 @@ class _Branch:
         return _Solution(float(alpha), np.array(residuals), {k: float(v) for k, v in values.items()})
 
 
-def _fold(branch: _Branch, symmetric: Point) -> float:
+def _fold(branch: _Branch, symmetric: FixedPoint) -> float:
     """The σ of the greatest load, which lies near that of replica symmetry."""
     step, sigma = 0.01 * symmetric.sigma, symmetric.sigma
     # The solver needs a start where the symmetry is hardly broken, and follows the branch from there.
@@ -132,7 +132,7 @@ def _obstacle(network: ReducedNetwork) -> str | None:
     return None
 
 
-def _solved(problem: Problem[Any]) -> tuple[_Branch, Point, float]:
+def _solved(problem: Problem[Any]) -> tuple[_Branch, FixedPoint, float]:
     """The branch, the replica-symmetric state at its capacity, and the σ of this level's capacity."""
     equations = Equations(reduced(problem))
     branch, symmetric = _Branch(equations), equations.fold()

@@ -11,7 +11,7 @@ from pydantic import Field
 from scipy.optimize import brentq
 
 from capacitas.attractor.models import Hopfield
-from capacitas.attractor.theory.branches import Equations, Point
+from capacitas.attractor.theory.branches import Equations, FixedPoint
 from capacitas.attractor.theory.reduction import ReducedNetwork, problem_of, reduced
 from capacitas.attractor.theory.replica_symmetric import equilibrium_obstacle, free_energy
 from capacitas.attractor.theory.sompolinsky import synapse_moments
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Line(NamedTuple):
+class Boundary(NamedTuple):
     """Points of a phase boundary."""
 
     alpha: Floats
@@ -39,9 +39,9 @@ class PhaseDiagram:
     """
 
     model: Hopfield
-    retrieval: Line
-    first_order: Line
-    spin_glass: Line
+    retrieval: Boundary
+    first_order: Boundary
+    spin_glass: Boundary
 
     def plot(self, ax: Axes | None = None) -> Axes:
         from capacitas.plots.phases import plot_phase_diagram
@@ -69,7 +69,7 @@ def phase_diagram(model: Hopfield | None = None, points: int = 41) -> PhaseDiagr
     loads = 1.15 * retrieval.max() * np.linspace(0, 1, points) ** 2
     glass = gain * np.array([_freezing(network, alpha) for alpha in loads])
     return PhaseDiagram(
-        model, Line(retrieval, temperatures), Line(first_order, temperatures), Line(loads, glass)
+        model, Boundary(retrieval, temperatures), Boundary(first_order, temperatures), Boundary(loads, glass)
     )
 
 
@@ -110,7 +110,7 @@ def _freezing(network: ReducedNetwork, alpha: float) -> float:
     return float(brentq(lambda t: alpha + (noise / t**2 - 1) * (t - 1) ** 2, 1, high, xtol=1e-14))
 
 
-def _first_order(equations: Equations, fold: Point) -> float:
+def _first_order(equations: Equations, fold: FixedPoint) -> float:
     @cache
     def advantage(sigma: float) -> float:
         point = equations.at(sigma) or fold

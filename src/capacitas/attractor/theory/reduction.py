@@ -50,14 +50,26 @@ class ReducedNetwork:
         return susceptibility * (alpha / (1 - susceptibility) + symmetric_noise)
 
 
+def foreign_obstacle(model: Any) -> str | None:
+    """Why no theory covers a kind of memory, or dynamics, from outside the package."""
+    if not (model.built_in() and model.chosen_dynamics.built_in()):
+        return "it covers only the built-in kinds of memory and dynamics"
+    neuron = getattr(model, "neuron", None)
+    if neuron and neuron.thermal and not neuron.built_in():
+        return "of the neurons with a temperature it covers sign and tanh"
+    return None
+
+
 def reduced(problem: Problem[Any]) -> ReducedNetwork:
     """The network of a problem, or a refusal that says why no Hebbian theory covers it."""
     model, bias = problem.model, problem.patterns.bias
+    if obstacle := foreign_obstacle(model):
+        raise CapacitasError(f"{obstacle.capitalize()}.")
     if isinstance(model, DenseMemory):
         if model.order != 2:
             raise CapacitasError("It is a theory of pairwise couplings.")
         model = Hopfield()
-    if model.rule not in ("hebb", "covariance"):
+    if not model.rule.among("hebb", "covariance"):
         raise CapacitasError("It is a theory of the Hebb and covariance rules.")
     if problem.patterns.correlation:
         raise CapacitasError("It needs patterns whose bits are independent.")
@@ -71,7 +83,7 @@ def reduced(problem: Problem[Any]) -> ReducedNetwork:
     return ReducedNetwork(
         neuron=model.neuron,
         temperature=model.temperature / gain,
-        stochastic=model.temperature > 0 and model.update_rule.name in ("async", "sync"),
+        stochastic=model.temperature > 0 and model.chosen_dynamics.name in ("async", "sync"),
         threshold=model.threshold / gain,
         bias=bias,
         distortion=distortion,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from capacitas.attractor.theory.branches import Equations, Point
+from capacitas.attractor.theory.branches import Equations, FixedPoint
 from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
 from capacitas.attractor.theory.states import NO_RETRIEVAL, coexisting
 from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
@@ -20,7 +20,7 @@ def equilibrium_obstacle(network: ReducedNetwork) -> str | None:
     return None if network.symmetric else "asymmetric couplings have no energy"
 
 
-def free_energy(equations: Equations, point: Point, alpha: float) -> float:
+def free_energy(equations: Equations, point: FixedPoint, alpha: float) -> float:
     """The free energy of one neuron for unbiased patterns, in units of the gain, with v = αΔ₀² + η²:
 
     f = m²/2 + (α/2)[1 + T ln(1 − C) − q/(1 − C) + rC] − TvC²/4 − T E ln 2cosh(h/T).
@@ -35,7 +35,7 @@ def free_energy(equations: Equations, point: Point, alpha: float) -> float:
     )
 
 
-def _describe(equations: Equations, point: Point, alpha: float) -> OrderParameters:
+def _describe(equations: Equations, point: FixedPoint, alpha: float) -> OrderParameters:
     values = {"m": point.m, "q": point.q, "r": point.r, "C": point.susceptibility}
     if equations.network.bias:
         values["overlap"] = equations.overlap(point)

@@ -89,7 +89,7 @@ class Thermal:
         return (means[:, None] + sigma * _Z) / self.temperature
 
 
-class Table:
+class TransferGrid:
     """A bounded transfer function on a grid that resolves its jumps. `cells` sets the resolution."""
 
     def __init__(self, transfer: Callable[[Floats], Floats], cells: int) -> None:
@@ -110,7 +110,7 @@ class Maxwell:
     spread over its cell's range of h, so a jump in F or in u costs no accuracy.
     """
 
-    def __init__(self, table: Table, feedback: float) -> None:
+    def __init__(self, table: TransferGrid, feedback: float) -> None:
         edges = table.nodes - feedback * table.values
         raw = (edges[:-1] + edges[1:]) / 2
         fit = isotonic_regression(raw, weights=table.widths)

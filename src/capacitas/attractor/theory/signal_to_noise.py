@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from capacitas.attractor.theory.branches import QUIET, Equations, Point
+from capacitas.attractor.theory.branches import QUIET, Equations, FixedPoint
 from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
-from capacitas.attractor.theory.responses import Table, output_bound
+from capacitas.attractor.theory.responses import TransferGrid, output_bound
 from capacitas.attractor.theory.states import NO_RETRIEVAL, coexisting
 from capacitas.core.arrays import Floats
 from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
@@ -29,10 +29,10 @@ def fixed_point_obstacle(network: ReducedNetwork) -> str | None:
 
 def equations_of(network: ReducedNetwork, cells: int = _FINE) -> Equations:
     """The equations of any neuron. Only an analog one needs a table."""
-    return Equations(network, None if network.two_state else Table(_transfer(network), cells))
+    return Equations(network, None if network.two_state else TransferGrid(_transfer(network), cells))
 
 
-def folds(network: ReducedNetwork) -> tuple[Equations, Point | None, float]:
+def folds(network: ReducedNetwork) -> tuple[Equations, FixedPoint | None, float]:
     """The equations, their solution at capacity, and the numerical error of that capacity."""
     equations = equations_of(network)
     if network.two_state:
@@ -56,7 +56,7 @@ def _monotonic(equations: Equations) -> bool:
     return equations.table is None or equations.table.monotonic
 
 
-def _describe(equations: Equations, point: Point, alpha: float) -> OrderParameters:
+def _describe(equations: Equations, point: FixedPoint, alpha: float) -> OrderParameters:
     network, u = equations.network, point.susceptibility
     values = {
         "m": point.m,

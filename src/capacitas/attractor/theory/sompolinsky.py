@@ -9,15 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from capacitas.attractor.synapses import SYNAPSES, Linear, Synapse
-from capacitas.core.arrays import Floats
+from capacitas.attractor.synapses import SYNAPSES, Synapse
 from capacitas.core.errors import CapacitasError
-from capacitas.numerics.gaussian import density
-from capacitas.numerics.piecewise import integrate
 
 SynapseLike = Synapse | str | Callable[[Any], Any]
 
-_EDGES = np.linspace(-12, 12, 1201)
 _NEGLIGIBLE = 1e-7
 """A moment below this share of the synapse's size counts as zero."""
 
@@ -39,22 +35,13 @@ class SynapseMoments:
 def synapse_moments(synapse: SynapseLike) -> SynapseMoments:
     """All that the theory needs to know of a synapse. Refuses one with E f ≠ 0 or J ≤ 0."""
     f = SYNAPSES.resolve(synapse)
-    if isinstance(f, Linear):
+    if f == "linear":
         return SynapseMoments(0.0, 1.0, 1.0)
-
-    def weighted(x: Floats, size: float) -> Floats:
-        with np.errstate(all="ignore"):
-            y = f(x) / size
-            values = np.stack([y, x * y, y * y]) * density(x)
-        if not np.isfinite(values).all():
-            raise CapacitasError("The synapse must be finite for every Hebbian sum from −12 to 12.")
-        return values
-
-    squares = weighted(_EDGES, 1.0)[2]
-    if max(squares[0], squares[-1]) > 1e-12 * squares.max():
+    moments = SynapseMoments(*f.moments())
+    size = math.sqrt(moments.mean_square) or 1.0
+    if np.abs(f(np.array([-12.0, 12.0]))).max() > 1e10 * size:
         raise CapacitasError("The synapse grows too fast for E f² to exist. Let it saturate.")
-    size = math.sqrt(np.trapezoid(squares, _EDGES)) or 1.0
-    mean, gain, square = integrate(lambda x: weighted(x, size), _EDGES).tolist()
+    mean, gain = moments.mean / size, moments.gain / size
     if abs(mean) > _NEGLIGIBLE:
         raise CapacitasError(
             f"The theory needs a synapse with mean zero, and this one has E f = {mean * size:.10g}. "
@@ -66,4 +53,4 @@ def synapse_moments(synapse: SynapseLike) -> SynapseMoments:
             "The theory needs a synapse with a positive gain J = E[x f], "
             f"and this one has J = {round(gain, 9) * size + 0:.4g}. {fix}."
         )
-    return SynapseMoments(mean * size, gain * size, square * size**2)
+    return moments

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from capacitas.attractor.theory.branches import Equations, Point
+from capacitas.attractor.theory.branches import Equations, FixedPoint
 from capacitas.core.theory import OrderParameters, Prediction
 
 NO_RETRIEVAL = Prediction(0.0, 0.0, "estimate", note="There is no retrieval state at any load.")
@@ -14,8 +14,8 @@ NO_RETRIEVAL = Prediction(0.0, 0.0, "estimate", note="There is no retrieval stat
 def coexisting(
     equations: Equations,
     alpha: float,
-    fold: Point | None,
-    describe: Callable[[Point], OrderParameters],
+    fold: FixedPoint | None,
+    describe: Callable[[FixedPoint], OrderParameters],
     *,
     others: bool,
 ) -> OrderParameters:

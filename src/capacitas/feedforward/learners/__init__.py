@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -22,6 +23,11 @@ class Attempt:
     the learner stopped, in case patterns are still wrong. `embedding`, of shape (patterns, hidden), holds
     the strengths with which the weights are built from the patterns. `certificate` holds convex
     coefficients of the rows y·x whose combination proves that no solution exists.
+
+    Examples
+    --------
+    >>> cap.Attempt(np.ones((1, 3)), steps=10, reason="the steps ran out").steps
+    10
     """
 
     weights: Floats
@@ -32,15 +38,31 @@ class Attempt:
 
 
 class Learner(Spec):
-    """A learning algorithm with its options."""
+    """A learning algorithm with its options. A subclass needs only `train`.
 
-    title: ClassVar[str]
+    It sees a tree or a fully wired machine: other wirings are gathered into a tree first.
+
+    Examples
+    --------
+    >>> class Hebb(cap.Learner):
+    ...     def train(self, machine, inputs, labels, rng):
+    ...         return cap.Attempt((labels @ inputs)[None], steps=1, reason="it takes one step")
+    >>> cap.learn(cap.Perceptron(), np.eye(3), [1, -1, 1], Hebb()).solved
+    True
+    """
+
+    title: ClassVar[str] = ""
+    """What tables call it. By default its name."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.title = vars(cls).get("title", cls.name)
 
     def obstacle(self, machine: Machine) -> str | None:
         """Why this learner cannot train `machine`, as a clause, or None."""
         return None
 
-    def memory(self, machine: Machine, count: int, size: int) -> float:
+    def bytes_needed(self, machine: Machine, count: int, size: int) -> float:
         """The bytes that training needs beyond the patterns themselves."""
         return 8.0 * count * (size + 4 * machine.hidden)
 
@@ -48,9 +70,9 @@ class Learner(Spec):
         """A rough load per weight at which the search for this learner's capacity starts."""
         return 2.0
 
+    @abstractmethod
     def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
-        """Learn finite `inputs` of any real dtype and memory order, without changing them."""
-        raise NotImplementedError
+        """Learn finite `inputs` of any real dtype and memory order, drawing all random numbers from `rng`."""
 
 
 LEARNERS: Registry[Learner] = Registry(
@@ -69,6 +91,7 @@ LEARNERS: Registry[Learner] = Registry(
 
 def choose_learner(machine: Machine, wanted: object) -> Learner:
     """The wanted learner if it fits the machine. By default `exact` where it applies, else `anneal`."""
+    machine = machine.laid_out
     if wanted is None:
         exact = LEARNERS.resolve("exact") if machine.hidden == 1 else None
         wanted = exact if exact and exact.obstacle(machine) is None else "anneal"
@@ -77,6 +100,7 @@ def choose_learner(machine: Machine, wanted: object) -> Learner:
         fitting = [name for name in LEARNERS if LEARNERS.resolve(name).obstacle(machine) is None]
         raise CapacitasError(
             f"The learner {learner.name!r} cannot train this model: {obstacle}. "
-            f"Learners that can: {', '.join(fitting) or 'none'}."
+            f"Learners that can: {', '.join(fitting) or 'none'}.",
+            "learner",
         )
     return learner

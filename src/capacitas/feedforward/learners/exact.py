@@ -7,7 +7,7 @@ import numpy as np
 from capacitas.core.arrays import Array, Floats, Signs
 from capacitas.feedforward.learners import Attempt, Learner
 from capacitas.feedforward.machine import Machine
-from capacitas.numerics.hull import MaxMargin, max_margin, max_margin_memory
+from capacitas.numerics.hull import MaxMargin, max_margin, max_margin_bytes
 
 
 class Exact(Learner):
@@ -16,20 +16,19 @@ class Exact(Learner):
     A margin κ ≥ 0 can be met exactly when the convex hull of the rows y·x is farther than κ from the origin.
     """
 
-    name: ClassVar[str] = "exact"
     title: ClassVar[str] = "exact maximum margin"
 
     def obstacle(self, machine: Machine) -> str | None:
         if machine.hidden > 1:
             return "it trains a single unit"
-        if machine.weight_type != "real":
-            return "it needs real weights"
+        if obstacle := machine.uncovered(["real"]):
+            return obstacle
         if machine.margin < 0 or machine.hidden_threshold:
             return "a negative margin or a threshold makes the problem non-convex"
         return None if machine.output.table.tolist() == [-1, 1] else "it needs the plain sign as the output"
 
-    def memory(self, machine: Machine, count: int, size: int) -> float:
-        return 8.0 * count * size + max_margin_memory(count, size)
+    def bytes_needed(self, machine: Machine, count: int, size: int) -> float:
+        return 8.0 * count * size + max_margin_bytes(count, size)
 
     def typical_load(self, machine: Machine) -> float:
         return 2 / (1 + machine.margin * (1.6 + 1.4 * machine.margin))  # close to Gardner's curve

@@ -10,7 +10,7 @@ from capacitas.feedforward.learners.exact import separate, signed_rows
 from capacitas.feedforward.learners.scope import signs_only
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Vote
-from capacitas.numerics.hull import max_margin_memory
+from capacitas.numerics.hull import max_margin_bytes
 
 
 class Sequential(Learner):
@@ -20,7 +20,6 @@ class Sequential(Learner):
     it can. That is about twice its number of inputs.
     """
 
-    name: ClassVar[str] = "sequential"
     title: ClassVar[str] = "sequential branches"
 
     def obstacle(self, machine: Machine) -> str | None:
@@ -28,9 +27,9 @@ class Sequential(Learner):
             return "it needs a committee tree"
         return signs_only(machine)
 
-    def memory(self, machine: Machine, count: int, size: int) -> float:
+    def bytes_needed(self, machine: Machine, count: int, size: int) -> float:
         n = size // machine.blocks
-        return 24.0 * count * n + max_margin_memory(count, n)
+        return 24.0 * count * n + max_margin_bytes(count, n)
 
     def typical_load(self, machine: Machine) -> float:
         return float(3.086 / machine.hidden**0.5 - 1.1 / machine.hidden)  # close to Eq. 38

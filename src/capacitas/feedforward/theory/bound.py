@@ -6,8 +6,7 @@ from typing import Any
 from scipy import special
 
 from capacitas.core.spec import Count, checked
-from capacitas.core.theory import Prediction, Problem, Theory
-from capacitas.feedforward.theory.rule import machine_of
+from capacitas.core.theory import Prediction, Problem
 
 
 def cover_probability(count: int, size: int) -> float:
@@ -23,16 +22,7 @@ def _bits(share: float) -> float:
     return -(share * math.log(share) + (1 - share) * math.log1p(-share)) / math.log(2)
 
 
-def _obstacle(problem: Problem[Any]) -> str | None:
-    machine = machine_of(problem)
-    if machine is None:
-        return "it grows without limit with the number of hidden units"
-    if machine.margin < 0:
-        return "with a negative margin one network stores many labellings, so counting proves nothing"
-    return None
-
-
-def _capacity(problem: Problem[Any]) -> Prediction:
+def capacity(problem: Problem[Any]) -> Prediction:
     """The load past which the machine computes too few labellings to hold a typical one.
 
     A unit with n inputs splits p patterns in at most 2^(p H₂(n/p)) ways, whatever the patterns and its
@@ -40,18 +30,15 @@ def _capacity(problem: Problem[Any]) -> Prediction:
     """
     machine = problem.model.machine
     label_bits = _bits((1 + problem.patterns.label_bias) / 2)
-    low, high = 0.0, 0.5
-    while high - low > 1e-15 * high:
-        middle = (low + high) / 2
-        low, high = (middle, high) if machine.hidden * _bits(middle) < label_bits else (low, middle)
-    # H₂ is flat at 1/2, where bisection would lose half its digits.
-    alpha = 2.0 if label_bits == machine.hidden else 1 / (low * machine.blocks)
-    slope = math.log2((1 - low) / low)
-    error = 0.0 if label_bits == machine.hidden else alpha * (4e-15 + min(2e-8, 1e-15 / slope))
-    information = problem.model.weights_per_input / label_bits
+    alpha, error = 2.0, 0.0
+    if label_bits < machine.hidden:
+        from scipy.optimize import brentq
+
+        share = brentq(lambda x: machine.hidden * _bits(x) - label_bits, 1e-300, 0.5, xtol=1e-300, rtol=1e-15)
+        alpha = 1 / (share * machine.blocks)
+        # H₂ is flat at 1/2, where the root loses half its digits.
+        error = alpha * (4e-15 + 1e-15 / max(5e-8, math.log2((1 - share) / share)))
+    information = problem.model.weights_per_input() / label_bits
     if machine.weight_type == "binary" and information < alpha:
         return Prediction(information, 1e-15 * information, "rigorous bound", note="one bit for each weight")
     return Prediction(alpha, error, "rigorous bound", note="Mitchison and Durbin")
-
-
-BOUND: Theory[Any] = Theory("bound", "rigorous bound", _obstacle, _capacity, best=False)

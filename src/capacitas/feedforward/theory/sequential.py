@@ -60,9 +60,9 @@ def sequential_fields(model: Model, alpha: float | Fraction) -> list[dict[Fracti
 
 
 def sequential_programme(model: Model) -> float:
-    """The best load p/N over every rule for choosing each unit's patterns, by linear programming.
+    """The best load p/N over every choice for choosing each unit's patterns, by linear programming.
 
-    With equal votes it equals `sequential_capacity`, so the lowest-field rule is optimal. With unequal
+    With equal votes it equals `sequential_capacity`, so the lowest-field choice is optimal. With unequal
     votes it can be higher.
     """
     from scipy.optimize import linprog

@@ -3,23 +3,23 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError
-from capacitas.core.theory import Prediction
+from capacitas.core.theory import Prediction, Problem
+from capacitas.feedforward.activations import Activation
 from capacitas.feedforward.models import WideCommittee
 from capacitas.numerics.gaussian import density, panels
 
 _REACH = 12.0
 _TERMS = 300
+_DEEPEST = 30
 
 
 @dataclass(frozen=True)
-class Activation:
+class Moments:
     """All that the theory needs of φ.
 
     `correlation` is Cov[φ(u), φ(v)]/Var φ for fields with correlation q, and `roughness` is E φ′²/Var φ,
@@ -30,40 +30,39 @@ class Activation:
     roughness: float
     error: float = 1e-15
 
+    def capacity(self) -> Prediction:
+        """2 E φ′²/Var φ. Half the constraints bind, so replica symmetry fails whenever this exceeds 2."""
+        alpha, linear = 2 * self.roughness, self.roughness <= 1 + self.error
+        return Prediction(
+            alpha, alpha * self.error, "exact" if linear else "upper estimate", {"q": 1.0}, linear
+        )
 
-_NAMED = {
-    "relu": Activation(
+
+_CLOSED_FORMS = {
+    "relu": Moments(
         lambda q: (math.sqrt(1 - q * q) + q * (math.pi - math.acos(q)) - 1) / (math.pi - 1),
         math.pi / (math.pi - 1),
     ),
-    "erf": Activation(
-        lambda q: math.asin(2 * q / 3) / math.asin(2 / 3), 2 / (math.sqrt(5) * math.asin(2 / 3))
-    ),
-    "quadratic": Activation(lambda q: q * q, 2.0),
+    "erf": Moments(lambda q: math.asin(2 * q / 3) / math.asin(2 / 3), 2 / (math.sqrt(5) * math.asin(2 / 3))),
+    "quadratic": Moments(lambda q: q * q, 2.0),
 }
 
 
-def activation_of(model: WideCommittee) -> Activation:
-    return _NAMED[model.activation] if isinstance(model.activation, str) else _measure(model.activation)
+def capacity(problem: Problem[WideCommittee]) -> Prediction:
+    return moments_of(problem.model.activation).capacity()
 
 
-def rs_capacity(model: WideCommittee) -> Prediction:
-    """2 E φ′²/Var φ. Half the constraints bind, so replica symmetry fails whenever this exceeds 2."""
-    activation = activation_of(model)
-    linear = activation.roughness <= 1 + activation.error
-    alpha = 2 * activation.roughness
-    return Prediction(
-        alpha, alpha * activation.error, "exact" if linear else "upper estimate", {"q": 1.0}, linear
-    )
+def moments_of(activation: Activation) -> Moments:
+    """A closed form, or the Hermite series on a grid that closes in on the kinks.
 
-
-@lru_cache(maxsize=16)
-def _measure(function: Callable[[Any], Any]) -> Activation:
-    """A caller's activation, through its Hermite series on a grid that closes in on its kinks."""
+    Nothing is cached: a caller's function may read values that change between calls.
+    """
+    if activation.among(*_CLOSED_FORMS):
+        return _CLOSED_FORMS[activation.name]
 
     def values(x: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            result = np.asarray(function(x.copy()), dtype=float)
+            result = np.asarray(activation(x.copy()), dtype=float)
         if not (np.abs(result) < 1e100).all():
             raise CapacitasError(f"The activation must be finite for fields from {-_REACH:g} to {_REACH:g}.")
         return result
@@ -86,7 +85,7 @@ def _measure(function: Callable[[Any], Any]) -> Activation:
         )
     shares[-1] = 1 - shares.sum()
     powers = np.arange(_TERMS + 1)
-    return Activation(lambda q: float(shares @ q**powers), slope / variance, slope_error / slope + 1e-9)
+    return Moments(lambda q: float(shares @ q**powers), slope / variance, slope_error / slope + 1e-9)
 
 
 def _mean_square_slope(values: Callable[[Floats], Floats]) -> tuple[float, float, Floats]:
@@ -95,7 +94,7 @@ def _mean_square_slope(values: Callable[[Floats], Floats]) -> tuple[float, float
     left, width = edges[:-1], edges[1] - edges[0]
     total = error = 0.0
     kinks = [edges]
-    for depth in range(34):
+    for depth in range(_DEEPEST + 1):
         start, middle, end = (values(left + part * width) for part in (0, 0.5, 1))
         whole = (end - start) ** 2 / width * density(left + width / 2)
         halves = (middle - start) ** 2 * density(left + width / 4)
@@ -104,7 +103,11 @@ def _mean_square_slope(values: Callable[[Floats], Floats]) -> tuple[float, float
         if scale == 0:
             raise CapacitasError("The activation is constant, so the network can store no random labels.")
         change = halves - whole
-        settled = np.abs(change) <= 1e-13 * scale
+        rounding = 2e-15 * np.abs(middle * (end - start)) / width * density(left)
+        settled = np.abs(change) <= 1e-13 * scale + rounding
+        # A cell with a kink holds less as it shrinks, and one with a jump more.
+        if depth == _DEEPEST and (rest := float(halves[~settled].sum())) < 1e-4 * scale:
+            settled[:], error = True, error + 3 * rest
         total += float((halves + change / 3)[settled].sum())
         error += float(np.abs(change[settled]).sum())
         left = left[~settled]

@@ -32,7 +32,7 @@ def at_capacity(sampling: Sampling) -> dict[str, dict[str, Array]]:
         (capacity,) = sampling.run(machine)
         if capacity.count is None:
             raise cap.CapacitasError(capacity.message)
-        model, count = cap.Committee(3, wiring), round(capacity.count)  # type: ignore[arg-type]
+        model, count = cap.Committee(3, wiring), round(capacity.count)
         found[wiring] = sampling.sample(after_learning, model=model, size=size, count=count)
     return found
 

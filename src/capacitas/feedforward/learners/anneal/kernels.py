@@ -14,7 +14,10 @@ import numpy as np
 
 from capacitas.core.arrays import Array
 from capacitas.feedforward.learners.anneal.diagram import Diagram
-from capacitas.feedforward.learners.anneal.lanes import (
+from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Scratch, State
+from capacitas.numerics.alignment import LANES
+from capacitas.numerics.jit import kernel
+from capacitas.numerics.vectors import (
     fold,
     if_above,
     load,
@@ -23,9 +26,6 @@ from capacitas.feedforward.learners.anneal.lanes import (
     store,
     total,
 )
-from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Scratch, State
-from capacitas.numerics.alignment import LANES
-from capacitas.numerics.jit import kernel
 
 _FAINTEST_FORCE, _STRONGEST_FORCE = 0.01, 100.0
 _LONGEST_STEP, _MOST_BREADTH = 1.5, 5.0

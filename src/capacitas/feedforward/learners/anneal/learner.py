@@ -29,7 +29,6 @@ class Anneal(Learner):
         The most passes over the patterns, restarts included. Easy loads stop long before.
     """
 
-    name: ClassVar[str] = "anneal"
     title: ClassVar[str] = "annealed message passing"
 
     steps: Count = 3000
@@ -39,9 +38,11 @@ class Anneal(Learner):
             diagram(machine.output)
         except CapacitasError as error:
             return str(error)
-        return None
+        if machine.margin and not machine.output.rising:
+            return "with a margin it needs an output that rises with each unit"
+        return machine.uncovered(["real", "binary"])
 
-    def memory(self, machine: Machine, count: int, size: int) -> float:
+    def bytes_needed(self, machine: Machine, count: int, size: int) -> float:
         hidden, blocks, inputs = machine.hidden, machine.blocks, size // machine.blocks
         packed = (count + 15) * (blocks * (2 * (inputs + 15) + 48) + 40 * hidden + 16)
         cloud = 64 * hidden * (inputs + 32) + 128 * len(diagram(machine.output).children)
@@ -63,8 +64,8 @@ class Anneal(Learner):
         return load / (2 * ((1 + margin * margin) * normal.cdf(margin) + margin * normal.pdf(margin)))
 
     def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
-        from capacitas.feedforward.learners.anneal.search import Search
+        from capacitas.feedforward.learners.anneal.search import Annealing
 
-        search = Search(machine, inputs, labels, rng)
+        search = Annealing(machine, inputs, labels, rng)
         search.run(self.steps, self.typical_load(machine))
         return Attempt(search.weights, search.steps, f"the budget of {self.steps:,} steps ran out")

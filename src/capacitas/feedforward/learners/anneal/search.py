@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from capacitas.core.arrays import Array, Signs
-from capacitas.feedforward.learners.anneal import frames
+from capacitas.feedforward.learners.anneal import coordinates
 from capacitas.feedforward.learners.anneal.cloud import Cloud
 from capacitas.feedforward.learners.anneal.schedule import Phase, first_run, later_runs
 from capacitas.feedforward.machine import Machine
@@ -13,7 +13,7 @@ from capacitas.feedforward.machine import Machine
 _CHEAP_TO_WHITEN = 256
 
 
-class Search:
+class Annealing:
     """The best `weights` so far, their `errors` in float64 on the caller's data, and the `steps` spent."""
 
     def __init__(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> None:
@@ -23,20 +23,20 @@ class Search:
     def run(self, budget: int, typical_load: float) -> None:
         """Stop when no pattern is wrong, or after `budget` steps."""
         machine, binary = self.machine, self.machine.weight_type == "binary"
-        frame = frames.plain_frame(machine, self.inputs, self.labels)
+        frame = coordinates.plain_frame(machine, self.inputs, self.labels)
         self._follow(first_run(budget, binary), frame, Cloud(frame.packed, machine, self.rng))
         if not self.errors or self.steps == budget:
             return
         # The steps are tuned for independent inputs at the typical load.
-        stable = frames.stable_eigenvalue(typical_load * machine.hidden)
+        stable = coordinates.stable_eigenvalue(typical_load * machine.hidden)
         if binary:
-            frames.steady(frame, stable)
-        elif frame.packed.sizes[0] <= _CHEAP_TO_WHITEN or not frames.looks_white(frame):
+            coordinates.steady(frame, stable)
+        elif frame.packed.sizes[0] <= _CHEAP_TO_WHITEN or not coordinates.looks_white(frame):
             del frame  # frees the packed patterns before they are packed again
             if machine.scale_free:
-                frame = frames.white_frame(machine, self.inputs, self.labels)
+                frame = coordinates.white_frame(machine, self.inputs, self.labels)
             else:
-                frame = frames.turned_frame(machine, self.inputs, self.labels, stable)
+                frame = coordinates.turned_frame(machine, self.inputs, self.labels, stable)
         cloud = Cloud(frame.packed, machine, self.rng)
         for run in later_runs(budget - self.steps, binary):
             cloud.release()
@@ -45,7 +45,7 @@ class Search:
                 if not self.errors:
                     return
 
-    def _follow(self, phase: Phase, frame: frames.Frame, cloud: Cloud) -> None:
+    def _follow(self, phase: Phase, frame: coordinates.Frame, cloud: Cloud) -> None:
         done, pause = 0, 1
         while done < phase.steps and self.errors:
             before = cloud.errors

@@ -18,11 +18,11 @@ def soft_fit(machine: Machine, rows: Array, labels: Signs, rng: np.random.Genera
     The variance V falls from 0.5 to 0.2 in 100 steps, whatever the errors. Rows count by their direction
     only, and are not whitened. Each unit's weights come back with |w|² = n.
     """
-    from capacitas.feedforward.learners.anneal import frames
+    from capacitas.feedforward.learners.anneal import coordinates
     from capacitas.feedforward.learners.anneal.cloud import Cloud
 
-    frame = frames.plain_frame(machine, rows, labels)
-    frames.steady(frame, _STABLE_EIGENVALUE)
+    frame = coordinates.plain_frame(machine, rows, labels)
+    coordinates.steady(frame, _STABLE_EIGENVALUE)
     cloud = Cloud(frame.packed, machine, rng)
     cloud.drift(_SOFT, 0, _SOFT.steps)
     return frame.restore(cloud.state.weights)

@@ -32,7 +32,6 @@ class Backprop(Learner):
         The factor on the smooth output in the logistic loss.
     """
 
-    name: ClassVar[str] = "backprop"
     title: ClassVar[str] = "back-propagation"
 
     steps: Count = 3000
@@ -44,7 +43,7 @@ class Backprop(Learner):
     def obstacle(self, machine: Machine) -> str | None:
         return signs_only(machine)
 
-    def memory(self, machine: Machine, count: int, size: int) -> float:
+    def bytes_needed(self, machine: Machine, count: int, size: int) -> float:
         return 4.0 * count * (size + 4 * machine.hidden) + 32.0 * size * machine.hidden / machine.blocks
 
     def typical_load(self, machine: Machine) -> float:

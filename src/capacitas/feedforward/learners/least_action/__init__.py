@@ -35,7 +35,7 @@ class LeastAction(Learner):
     def obstacle(self, machine: Machine) -> str | None:
         return signs_only(machine)
 
-    def memory(self, machine: Machine, count: int, size: int) -> float:
+    def bytes_needed(self, machine: Machine, count: int, size: int) -> float:
         rows = 4.0 * capacity(machine.blocks, count) * padded(count)
         return rows + 4.0 * count * (size + 2 * size // machine.blocks + 16 * machine.hidden)
 
@@ -79,7 +79,6 @@ class ALA(LeastAction):
         and at most 5000 for each weight.
     """
 
-    name: ClassVar[str] = "ala"
     title: ClassVar[str] = "adaptive least action"
     adaptive: ClassVar[bool] = True
 
@@ -101,7 +100,6 @@ class LLA(LeastAction):
         Take the wrong patterns in turn, or the one with the fewest votes first.
     """
 
-    name: ClassVar[str] = "lla"
     title: ClassVar[str] = "linear least action"
     adaptive: ClassVar[bool] = False
 

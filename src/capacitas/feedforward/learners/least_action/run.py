@@ -1,7 +1,6 @@
 """One run of least action: its state, and the loop around the compiled steps."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -61,11 +60,11 @@ class Run:
         """Take steps until every pattern is stored, Eq. 42 says stop, or the steps run out."""
         gram, progress, best = self.gram, self.progress, self.best
         state = self.fields, self.keys, self.votes, gram.rows, gram.slots, gram.inverse_diagonal
-        rule = gram.n, self.stride, self.parity, adaptive, cyclic or self.parity, epsilon
-        advance = partial(steps.advance, *state, self.strengths, best, self.pending, progress, *rule)
+        arrays = steps.Arrays(*state, self.strengths, best, self.pending, progress)
+        method = steps.Method(gram.n, self.stride, self.parity, adaptive, cyclic or self.parity, epsilon)
         chunk = 1 + _FIELDS_A_CALL // (self.count + 200)
         while True:
-            outcome = advance(min(most_steps, int(progress[steps.STEPS]) + chunk))
+            outcome = steps.advance(arrays, method, min(most_steps, int(progress[steps.STEPS]) + chunk))
             if outcome == steps.NEEDS_ROW:
                 self._build_rows(int(progress[steps.UNIT]), int(progress[steps.PATTERN]))
             elif outcome != steps.PAUSED or progress[steps.STEPS] >= most_steps:

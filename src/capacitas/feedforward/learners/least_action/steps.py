@@ -8,7 +8,7 @@ worst pattern:
 - parity: −(1 if the product is wrong) − 2 · (number of zero fields).
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -24,6 +24,36 @@ SOLVED, STALLED, PAUSED, NEEDS_ROW = range(4)
 # The entries of `progress`. The last two name the Gram row that the next step needs.
 STEPS, FEWEST_ERRORS, CURSOR, CHANGE, PENDING, PATTERN, UNIT = range(7)
 _MOST_IN_CACHE = 1000  # patterns: beyond, a Gram row usually comes from main memory
+
+
+class Arrays(NamedTuple):
+    """A run. `gram`, `slots` and `inverse_diagonal` are those of its `Gram`.
+
+    `best` holds the strengths that had the fewest errors. It is brought up to date from `pending`, the list
+    of the steps taken since, because copying it whole would cost more than a step.
+    """
+
+    fields: Array
+    keys: Array
+    votes: Array
+    gram: Array
+    slots: Array
+    inverse_diagonal: Array
+    strengths: Floats
+    best: Floats
+    pending: Array
+    progress: Floats
+
+
+class Method(NamedTuple):
+    """What stays the same throughout a run."""
+
+    n: int
+    stride: int
+    parity: bool
+    adaptive: bool
+    cyclic: bool
+    epsilon: float
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -78,30 +108,10 @@ def _update_parity(fields: Array, unit: int, delta: np.float32, gram: Array, slo
 
 
 @kernel(fastmath=True)
-def advance(
-    fields: Array,
-    keys: Array,
-    votes: Array,
-    gram: Array,
-    slots: Array,
-    inverse_diagonal: Array,
-    strengths: Floats,
-    best: Floats,
-    pending: Array,
-    progress: Floats,
-    n: int,
-    stride: int,
-    parity: bool,
-    adaptive: bool,
-    cyclic: bool,
-    epsilon: float,
-    until: int,
-) -> int:
-    """Take steps until the step count reaches `until`, or one of the other three outcomes.
-
-    `best` holds the strengths that had the fewest errors. It is brought up to date from `pending`, the list
-    of the steps taken since, because copying it whole would cost more than a step.
-    """
+def advance(arrays: Arrays, method: Method, until: int) -> int:
+    """Take steps until the step count reaches `until`, or one of the other three outcomes."""
+    fields, keys, votes, gram, slots, inverse_diagonal, strengths, best, pending, progress = arrays
+    n, stride, parity, adaptive, cyclic, epsilon = method
     hidden, count = strengths.shape
     shared = len(slots) == 1
     steps, fewest, cursor = int(progress[STEPS]), int(progress[FEWEST_ERRORS]), int(progress[CURSOR])

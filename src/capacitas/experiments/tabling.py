@@ -1,0 +1,47 @@
+"""Predictions and measurements as one table of text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from capacitas.core.text import table
+from capacitas.core.theory import Prediction
+
+if TYPE_CHECKING:
+    from capacitas.experiments.measurement import Measurement
+
+
+def side_by_side(predictions: Sequence[Prediction], measurements: Sequence[Measurement]) -> str:
+    results: list[Prediction | Measurement] = [*predictions, *measurements]
+    if not results:
+        return "Nothing to show."
+    scale = results[0].scale
+    per_weight = any(result.alpha_per_weight not in (None, result.alpha) for result in results)
+    counted = scale != "p/N" or any(m.rank is not None for m in measurements)
+    rows = []
+    for result in results:
+        name, load, weight_load, basis = _cells(result)
+        count = f"{result.count:,.1f}" if result.count and counted else ""
+        rows.append((name, load, weight_load if per_weight and result.alpha_per_weight else "", count, basis))
+    grid = table(["", f"load {scale}", "per weight", "patterns", "basis"], rows)
+    return "\n".join([grid, *_notes(measurements)])
+
+
+def _notes(measurements: Sequence[Measurement]) -> Iterator[str]:
+    if measurements:
+        reached = all(m.stopped == "precision" for m in measurements)
+        stop = "Each search reached the precision. " if reached else ""
+        yield f"\n± gives a 95% interval. {stop}Seed {measurements[0].seed}."
+    for m in measurements:
+        if m.rank is not None:
+            yield f"The data has rank {m.rank}, in {m.task['data']['rows']:,} rows of {m.size} columns."
+        if m.stopped != "precision":
+            yield f"{m.label[0].upper()}{m.label[1:]}: {m.message}"
+
+
+def _cells(result: Prediction | Measurement) -> tuple[str, str, str, str]:
+    if isinstance(result, Prediction):
+        return result.label, f"{result.alpha:#.4g}", f"{result.alpha_per_weight or 0:#.4g}", result.kind
+    basis = f"N={result.size}, {result.trials:,} trials"
+    return f"measured, {result.label}", result.estimate(), result.estimate(per_weight=True), basis

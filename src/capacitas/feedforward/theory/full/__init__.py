@@ -1,0 +1,1 @@
+"""The committee whose units all read the same inputs, in replica symmetry."""

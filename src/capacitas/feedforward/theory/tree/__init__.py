@@ -1,0 +1,1 @@
+"""Machines whose units read separate inputs: their capacity and state, symmetric and broken."""

@@ -1,0 +1,209 @@
+"""The minimum in Eq. 26, which is the capacity after one step of replica-symmetry breaking."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from scipy.optimize import minimize
+
+from capacitas.core.arrays import Floats
+from capacitas.core.errors import CapacitasError, ConvergenceError
+from capacitas.core.model import MODELS, Model
+from capacitas.core.patterns import Patterns
+from capacitas.core.spec import Positive, checked
+from capacitas.core.theory import Prediction, Problem
+from capacitas.feedforward.models import WideCommittee
+from capacitas.feedforward.theory import coverage, wide
+from capacitas.feedforward.theory.goal import Goal, goal_of
+from capacitas.feedforward.theory.tree import averages, symmetric
+from capacitas.feedforward.theory.tree.averages import Average, Rung
+from capacitas.numerics.differences import hessian
+from capacitas.numerics.solvers import newton_step
+
+_TOLERANCE = 2e-6
+_SEARCH_RESOLUTION = 1e-9
+"""A search that gains less than this is taken to have ended."""
+_ONE = np.ones(1)
+
+
+@dataclass(frozen=True)
+class Minimum:
+    """The least value of Eq. 26 and where it lies, with one q₀ and c for each class of units."""
+
+    alpha: float
+    error: float
+    q0: Floats
+    c: Floats
+
+
+def one_step_objective(model: Model, q0: float, c: float, *, patterns: Patterns | None = None) -> float:
+    """The load inside the minimum of Eq. 26, when all units share the given q₀ and c."""
+    q0, c = checked("q0", q0, Annotated[float, Field(ge=0, lt=1)]), checked("c", c, Positive)
+    if isinstance(model := MODELS.resolve(model), WideCommittee):
+        coverage.covered(model, patterns, coverage.wide_obstacle)
+        rung, reach, classes = averages.wide_ladder(wide.moments_of(model.activation))[-1], 1.0, 1
+    else:
+        goal = goal_of(coverage.covered(model, patterns, coverage.broken_obstacle))
+        if goal.free_shift:
+            raise CapacitasError("Eq. 26 has no mean field. Use unbiased inputs, or call predict.")
+        if goal.form == "parity" and q0 > 0 and goal.units > 5:
+            raise CapacitasError("For parity of more than 5 hidden units, Eq. 26 is available only at q0=0.")
+        rungs = (
+            averages.parity_ladder(goal.units) if goal.form == "parity" and q0 == 0 else averages.ladder(goal)
+        )
+        rung, reach, classes = rungs[-1], goal.reach, int(goal.classes.max()) + 1
+    point = np.full(classes, q0), np.full(classes, c)
+    return reach * _load(rung(*point), np.full(classes, 1 / classes), *point)
+
+
+def capacity(problem: Problem[Any]) -> Prediction:
+    goal = goal_of(problem).best_shifted(lambda shifted: _tree_minimum(shifted).alpha)
+    found = _tree_minimum(goal)
+    values = {"q0": goal.by_unit(found.q0), "c": goal.by_unit(found.c)}
+    return _lower(goal.reach * found.alpha, goal.reach * found.error, values, symmetric.capacity(problem))
+
+
+def wide_capacity(problem: Problem[WideCommittee]) -> Prediction:
+    moments = wide.moments_of(problem.model.activation)
+    found = minimum(averages.wide_ladder(moments))
+    values = {"q0": float(found.q0[0]), "c": float(found.c[0])}
+    return _lower(found.alpha, found.error + found.alpha * moments.error, values, moments.capacity())
+
+
+def _lower(alpha: float, error: float, values: dict[str, Any], unbroken: Prediction) -> Prediction:
+    """The minimum, or the replica-symmetric value where breaking the symmetry gains nothing."""
+    if alpha < unbroken.alpha:
+        return Prediction(alpha, error, "upper estimate", values)
+    error = max(unbroken.alpha - (alpha - error), unbroken.error)
+    note = "no lower than the replica-symmetric value"
+    return Prediction(unbroken.alpha, error, "upper estimate", {"q0": 1.0}, note=note)
+
+
+def _tree_minimum(goal: Goal) -> Minimum:
+    if goal.units == 1:
+        return minimum(averages.ladder(goal))
+    if goal.form == "parity" and goal.units > 2:
+        return minimum(averages.parity_ladder(goal.units), _ONE, np.array([goal.units**2 / 9]), most_q0=0)
+    search = partial(minimum, averages.ladder(goal), np.bincount(goal.classes) / goal.units)
+    ratios = np.maximum(symmetric.saturation(goal).stiffness, 0.01)
+    # With several units, coarse rungs have false minima at large q₀, so go there only when led there.
+    # Beyond 0.99 the quadratures fail, and the gain over replica symmetry is slight.
+    near = search(ratios, most_q0=0.85)
+    if near.q0.max() < 0.8499:
+        return near
+    far = search(ratios, most_q0=0.99)
+    if far.alpha < near.alpha:
+        return far
+    return replace(near, error=near.error + far.alpha - near.alpha)
+
+
+def minimum(
+    rungs: Sequence[Rung], shares: Floats = _ONE, ratios: Floats = _ONE, most_q0: float = 1 - 1e-5
+) -> Minimum:
+    """Minimise on the two coarsest rungs, then climb until the value settles.
+
+    `shares` are the classes' shares of the units, and `ratios` scale the first guess of their c.
+    The search runs over ln(1 − q₀) and ln c(1 − q₀).
+    """
+    classes = len(shares)
+
+    def log_load(point: Floats, average: Average) -> float:
+        return math.log(_load(average, shares, *_unpack(point)))
+
+    starts = [
+        np.concatenate([np.full(classes, math.log(spread)), np.log(ratios * product)])
+        for spread, product in itertools.product(
+            [s for s in (0.4, 0.1, 0.02) if s > 1 - most_q0] or [1], [0.7, 3, 20, 400]
+        )
+    ]
+    point = min(starts, key=lambda start: log_load(start, rungs[0](*_unpack(start))))
+    lowest = np.concatenate([np.full(classes, math.log1p(-most_q0)), np.where(ratios < 1, -12, -3)])
+    highest = np.repeat([0, 80], classes)
+    point = rough = _descend(rungs[0], log_load, point, lowest, highest)
+    for _ in range(3 if classes > 1 else 0):  # with many parameters, Newton steps save most of the search
+        point, _gain = _polish(rungs[0], rungs[1], log_load, point, lowest, highest)
+    point = _descend(rungs[1], log_load, point, lowest, highest, 1e-5 if classes > 1 else 1e-7)
+    average = rungs[1](*_unpack(point))
+    value = log_load(point, average)
+    gain = abs(log_load(rough, average) - value)
+    # What the last search gained bounds what another would.
+    if gain > _TOLERANCE:
+        point, gain = _polish(rungs[0], rungs[2], log_load, point, lowest, highest)
+        value = log_load(point, rungs[1](*_unpack(point)))
+    loads, error = [value], math.inf
+    for rung in rungs[2:]:
+        loads.append(log_load(point, rung(*_unpack(point))))
+        if len(loads) > 2:
+            # The earlier change guards against two rungs that agree by accident.
+            error = 3 * abs(loads[-1] - loads[-2]) + abs(loads[-2] - loads[-3])
+            if error < _TOLERANCE:
+                break
+    if most_q0 > 0.98 and (held := np.flatnonzero(point[:classes] < lowest[:classes] + 1e-7)).size:
+        # The search ended at its limit of q₀. What lies beyond is estimated by its slope, followed to q₀ = 1.
+        average, steps = rungs[-1](*_unpack(point)), 0.05 * np.eye(len(point))[held]
+        error += sum(abs(log_load(point + step, average) - log_load(point, average)) for step in steps) / 0.05
+    alpha = math.exp(loads[-1])
+    return Minimum(alpha, alpha * (error + gain + _SEARCH_RESOLUTION), *_unpack(point))
+
+
+def _descend(
+    rung: Rung,
+    log_load: Callable[..., float],
+    point: Floats,
+    lowest: Floats,
+    highest: Floats,
+    flat: float = 1e-7,
+) -> Floats:
+    """The minimum on one rung, where the gradient is below `flat`.
+
+    A rung is accurate only near the point that it was fitted to, so it is refitted as the search moves.
+    """
+    radius, move = 1.0, np.zeros_like(point)
+    for _ in range(80):
+        start, average = point, rung(*_unpack(point))
+        bounds = np.clip([start - radius, start + radius], lowest, highest).T
+        options = {"ftol": 1e-12, "gtol": flat, "eps": 1e-7, "maxiter": 300}
+        result = minimize(log_load, start, args=(average,), method="L-BFGS-B", bounds=bounds, options=options)
+        if (
+            result.status == 1
+        ):  # out of iterations. A failed line search, status 2, means the floor is reached
+            break
+        point, gain = result.x, log_load(start, average) - result.fun
+        if np.abs(point - start).max() < 0.999 * radius or gain < 10 * _SEARCH_RESOLUTION or radius < 0.3:
+            return point
+        if (point - start) @ move < 0:
+            radius /= 2
+        move = point - start
+    raise ConvergenceError("The minimum of Eq. 26 was not found. Use the level 'rs'.")
+
+
+def _polish(
+    coarse: Rung, fine: Rung, log_load: Callable[..., float], point: Floats, lowest: Floats, highest: Floats
+) -> tuple[Floats, float]:
+    """One Newton step, with the gradient of a fine rung and the curvature of a coarse one, and its gain."""
+    cheap, exact = (partial(log_load, average=rung(*_unpack(point))) for rung in (coarse, fine))
+    free = np.eye(len(point))[(point > lowest + 0.01) & (point < highest - 0.01)]
+    if not len(free):
+        return point, 0.0
+    here = exact(point)
+    slopes = np.array([exact(point + 1e-6 * axis) - here for axis in free]) / 1e-6
+    step = newton_step(slopes, hessian(cheap, point, 0.004, free), 1e-4)
+    moved = np.clip(point + step @ free / max(1, 2 * np.abs(step).max()), lowest, highest)
+    gain = here - exact(moved)
+    return (moved, gain) if gain > 0 else (point, -float(slopes @ step))
+
+
+def _unpack(point: Floats) -> tuple[Floats, Floats]:
+    log_spread, log_product = np.split(point, 2)
+    return -np.expm1(log_spread) + 0.0, np.exp(log_product - log_spread)
+
+
+def _load(average: Average, shares: Floats, q0: Floats, c: Floats) -> float:
+    """Eq. 26, with its numerator averaged over the units."""
+    numerator = float(shares @ (c * q0 / (1 + c * (1 - q0)) + np.log1p(c * (1 - q0))))
+    return numerator / max(-2 * average(q0, c), 1e-300)

@@ -1,0 +1,84 @@
+"""Along the replica-symmetric solution of a tree: q(α), and where it becomes unstable."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from capacitas.core.arrays import Floats
+from capacitas.core.errors import CapacitasError
+from capacitas.core.model import Model
+from capacitas.core.patterns import Patterns
+from capacitas.core.spec import Count, checked
+from capacitas.core.theory import OrderParameters, Problem
+from capacitas.feedforward.models import MachineModel
+from capacitas.feedforward.theory import coverage
+from capacitas.feedforward.theory.tree import symmetric
+from capacitas.feedforward.theory.tree.symmetric_state import branch_of, described, uncorrelated, vanishes
+
+
+@dataclass(frozen=True)
+class OverlapCurve:
+    """The replica-symmetric saddle point at evenly spaced overlaps (Fig. 3).
+
+    With unequal units, `q` is that of the most constrained ones.
+    """
+
+    alpha: Floats
+    q: Floats
+    entropy: Floats
+
+
+def overlap_curve(model: Model, points: int = 50, *, patterns: Patterns | None = None) -> OverlapCurve:
+    """q(α) of a tree with real weights. The load is explicit in q, so no equation has to be solved."""
+    branch = branch_of(_covered(model, patterns))
+    q = (np.arange(checked("points", points, Count)) + 0.5) / points
+    found = [branch.at(float(logit)) for logit in special.logit(q)]
+    alpha, entropy = branch.goal.reach * np.array([(point.alpha, point.entropy) for point in found]).T
+    return OverlapCurve(alpha, q, entropy)
+
+
+def overlap_slope(model: Model, *, patterns: Patterns | None = None) -> float:
+    """dq/dα at α = 0, which Eq. 20 means to give. For a committee it is (2K/π)[2^(1−K) C(K−1, m)]²."""
+    branch = branch_of(_covered(model, patterns))
+    return branch.origin()[1] / branch.goal.reach
+
+
+def instability_load(model: Model, *, patterns: Patterns | None = None) -> OrderParameters:
+    """The state at which replica symmetry becomes locally unstable. Its `alpha` is that load.
+
+    There α Σ_lk (1−q)² E(∂_l ∂_k ln Z)² reaches 1. Here `error` is that of the load.
+    """
+    problem = _covered(model, patterns)
+    branch = branch_of(problem)
+    if symmetric.capacity(problem).replica_stable:
+        raise CapacitasError(f"Replica symmetry is stable for {problem.model} at every load up to capacity.")
+    jump = CapacitasError(
+        f"For {problem.model} replica symmetry breaks by a jump, which a test of local stability cannot see."
+    )
+    energy, slope, replicon = branch.origin()
+    if vanishes(slope, energy):
+        if vanishes(replicon, energy):
+            raise jump
+        alpha = branch.goal.reach / replicon
+        return replace(uncorrelated(branch, alpha), error=1e-12 * alpha, replica_stable=None, level="rs")
+    at = cache(lambda logit: branch.at(logit, checked=True))
+    logit = branch.where_zero(lambda x: math.log(at(x).replicon), 0.5, "The instability")
+    point, nearby = at(logit), at(logit + 0.05)
+    if point.alpha * branch.saturation.value > 1:
+        raise jump
+    sensitivity = abs((nearby.alpha - point.alpha) / (nearby.replicon - point.replicon))
+    error = point.alpha_error + sensitivity * (point.replicon_error + abs(point.replicon - 1))
+    state = described(branch, point, branch.goal.reach * point.alpha, branch.goal.reach * error)
+    return replace(state, replica_stable=None, level="rs")
+
+
+def _covered(model: Model, patterns: Patterns | None) -> Problem[Any]:
+    def obstacle(problem: Problem[Any]) -> str | None:
+        machine = isinstance(problem.model, MachineModel)
+        return coverage.symmetric_obstacle(problem) if machine else "it is covered only at capacity"
+
+    return coverage.covered(model, patterns, obstacle)

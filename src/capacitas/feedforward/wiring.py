@@ -1,0 +1,88 @@
+"""Which inputs each hidden unit reads."""
+
+from abc import abstractmethod
+from contextlib import suppress
+
+import numpy as np
+
+from capacitas.core.arrays import Array
+from capacitas.core.errors import CapacitasError
+from capacitas.core.registry import Registry
+from capacitas.core.spec import Part
+
+
+class Wiring(Part):
+    """Which inputs each hidden unit reads. No built-in theory covers a caller's subclass.
+
+    Its receptive fields are gathered side by side for the learner, so every learner of trees trains it.
+
+    Examples
+    --------
+    >>> class Interleaved(cap.Wiring):
+    ...     def receptive_fields(self, hidden, size):
+    ...         return np.arange(size - size % hidden).reshape(-1, hidden).T
+    >>> cap.learn(cap.Committee(3, wiring=Interleaved()), np.eye(6) + 1, np.ones(6), seed=0).weights.shape
+    (3, 2)
+    """
+
+    @abstractmethod
+    def receptive_fields(self, hidden: int, size: int) -> Array:
+        """The columns that each unit reads, as one row of whole numbers a unit. Rows may overlap.
+
+        The same arguments must give the same rows. Raise a `CapacitasError` for a size that does not fit.
+        """
+
+    def inputs_per_unit(self, hidden: int, size: int) -> int:
+        """The length of a receptive field."""
+        fields = np.asarray(self.receptive_fields(hidden, size))
+        if not (fields.ndim == 2 and len(fields) == hidden and fields.size and fields.dtype.kind in "iu"):
+            raise CapacitasError(
+                f"The {self} wiring must give each of {hidden} units a row of one or more column numbers. At "
+                f"size {size} it gives {fields.dtype} of shape {fields.shape}."
+            )
+        if fields.min() < 0 or fields.max() >= size:
+            raise CapacitasError(f"The {self} wiring reads columns outside 0 to {size - 1}.")
+        return int(fields.shape[1])
+
+    def size(self, hidden: int, inputs_per_unit: int) -> int:
+        """The least N at which each unit has this many inputs or more."""
+        for size in range(inputs_per_unit, 2 * hidden * inputs_per_unit + 1):
+            with suppress(CapacitasError):
+                if self.inputs_per_unit(hidden, size) >= inputs_per_unit:
+                    return size
+        raise CapacitasError(
+            f"No size gives a unit {inputs_per_unit} inputs with {self} wiring. Give a size."
+        )
+
+
+class Tree(Wiring):
+    """Unit l reads the l-th block of columns."""
+
+    def receptive_fields(self, hidden: int, size: int) -> Array:
+        return np.arange(size).reshape(hidden, self.inputs_per_unit(hidden, size))
+
+    def inputs_per_unit(self, hidden: int, size: int) -> int:
+        if size % hidden:
+            below = size - size % hidden
+            nearest = " or ".join(str(n) for n in (below, below + hidden) if n)
+            raise CapacitasError(
+                f"A tree with {hidden} hidden units needs a number of inputs that is a multiple of "
+                f"{hidden}, not {size}. Use {nearest}, or full wiring."
+            )
+        return size // hidden
+
+    def size(self, hidden: int, inputs_per_unit: int) -> int:
+        return hidden * inputs_per_unit
+
+
+class Full(Wiring):
+    """Every unit reads every column."""
+
+    def receptive_fields(self, hidden: int, size: int) -> Array:
+        return np.broadcast_to(np.arange(size), (hidden, size))
+
+    def inputs_per_unit(self, hidden: int, size: int) -> int:
+        return size
+
+
+WIRINGS: Registry[Wiring] = Registry("wiring", Wiring, {"tree": Tree, "full": Full})

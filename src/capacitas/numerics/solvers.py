@@ -1,0 +1,49 @@
+"""Roots and minima through SciPy. Each raises if it fails, with a message that names `what` was sought."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from scipy import optimize
+
+from capacitas.core.arrays import Floats
+from capacitas.core.errors import ConvergenceError
+
+
+def rising_root(
+    rising: Callable[[float], float], start: float, limits: tuple[float, float], tolerance: float, what: str
+) -> float:
+    """Where a rising function passes zero, bracketed outward from `start`."""
+    rising = cache(rising)
+    near, step = start, 0.5 if rising(start) < 0 else -0.5
+    while rising(far := min(near + step, limits[1])) * rising(near) > 0:
+        if not limits[0] < far < limits[1]:
+            raise ConvergenceError(f"{what} lies too near the end of its range to resolve.")
+        near, step = far, 2 * step
+    return float(optimize.brentq(rising, min(near, far), max(near, far), xtol=tolerance))
+
+
+def scalar_minimum(
+    function: Callable[[float], float], bounds: tuple[float, float], tolerance: float, what: str
+) -> tuple[float, float]:
+    """The place of a minimum within `bounds`, and the value there."""
+    found = optimize.minimize_scalar(function, bounds=bounds, options={"xatol": tolerance})
+    if not found.success:
+        raise ConvergenceError(f"{what} was not found: {found.message}")
+    return float(found.x), float(found.fun)
+
+
+def newton_step(slopes: Floats, curvature: Floats, flattest: float) -> Floats:
+    """Newton's step downhill. Curvatures count by their size, and as no less than `flattest`."""
+    values, axes = np.linalg.eigh(curvature)
+    return np.asarray(-axes @ (axes.T @ slopes / np.maximum(np.abs(values), flattest)))
+
+
+def root(residual: Callable[[Floats], Floats], guess: Floats, jacobian: Floats, what: str) -> Floats:
+    """A root near `guess` to about 1e-5, by Broyden's method from a rough `jacobian` there."""
+    scaled = cache(lambda *point: np.linalg.solve(jacobian, residual(np.array(point))))
+    options = {"fatol": 1e-5, "maxiter": 30, "line_search": None, "jac_options": {"alpha": -1.0}}
+    found = optimize.root(lambda point: scaled(*point), guess, method="broyden1", options=options)
+    if not found.success:
+        raise ConvergenceError(f"{what} was not found. Try a nearby load.")
+    return np.asarray(found.x - found.fun)
