@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import inspect
 from collections import Counter
 from pathlib import Path
 
@@ -91,5 +92,7 @@ def test_every_part_has_a_layer():
 
 def test_every_public_name_has_a_docstring_and_a_place_in_the_reference():
     reference = (Path(__file__).parents[1] / "docs" / "reference.md").read_text(encoding="utf-8")
-    assert [name for name in cap.__all__ if not getattr(cap, name).__doc__] == []
+    # The source is read, since a class inherits a docstring and a dataclass makes one up.
+    written = {name: ast.parse(inspect.getsource(getattr(cap, name))).body[0] for name in cap.__all__}
+    assert [name for name, node in written.items() if not ast.get_docstring(node)] == []
     assert [name for name in cap.__all__ if f"`{name}" not in reference] == []

@@ -1,13 +1,16 @@
 """The examples in the manual run as printed, and its links lead somewhere."""
 
+import doctest
 import re
 import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from matplotlib import pyplot
 
+import capacitas as cap
 from capacitas.cli.main import main
 
 ROOT = Path(__file__).parents[1]
@@ -47,3 +50,12 @@ def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     targets = re.findall(r"]\((?!https?:)([^)#\s]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("name", [name for name in cap.__all__ if ">>>" in getattr(cap, name).__doc__])
+def test_the_examples_in_a_docstring_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"cap": cap, "np": np, "__name__": "example"}
+    test = doctest.DocTestParser().get_doctest(getattr(cap, name).__doc__, names, name, None, None)
+    assert not doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed
+    pyplot.close("all")

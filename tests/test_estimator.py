@@ -89,8 +89,11 @@ def test_frames_and_text_labels_survive_saving(tmp_path):
 def test_a_storing_learner_fits_every_row():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(80, 20)), rng.integers(2, size=80)
-    assert cap.CommitteeClassifier(learner="ala", random_state=0).fit(X, y).score(X, y) == 1
-    assert cap.CommitteeClassifier(random_state=0).fit(X, y).score(X, y) < 1
+    storing, usual = (
+        [cap.CommitteeClassifier(learner=name, random_state=seed).fit(X, y).score(X, y) for seed in range(10)]
+        for name in ("ala", "anneal")
+    )
+    assert np.mean(usual) < min(storing) == 1
 
 
 @pytest.mark.parametrize(

@@ -11,17 +11,21 @@ from typing import Any, Unpack
 from numpy.typing import ArrayLike
 
 from capacitas.core.arrays import Array
+from capacitas.core.errors import CapacitasError
+from capacitas.core.limits import usable_bytes
 from capacitas.core.model import MODELS, Model, Task
 from capacitas.core.patterns import Dataset, Patterns
 from capacitas.core.theory import Prediction, levels, predict
 from capacitas.experiments.comparison import Comparison
 from capacitas.experiments.engine import Running, execute
 from capacitas.experiments.experiment import Experiment, build_task
-from capacitas.experiments.grid import expand
+from capacitas.experiments.grid import MAX_EXPERIMENTS, expand, grid_size
 from capacitas.experiments.measurement import Measurement
 from capacitas.experiments.results import Results
 from capacitas.experiments.sample import Observe, Sample
 from capacitas.experiments.study import load_study
+
+_MOST_FOR_BASELINE = 100_000  # patterns
 
 
 def measure(
@@ -100,6 +104,8 @@ def compare(
     if model.task_type() is None and not options and all(value is None for value in asked):
         return Comparison(_predictions(model, patterns, size), ())
     dataset = None if data is None else Dataset(data)
+    if grid_size(options) > MAX_EXPERIMENTS:
+        raise CapacitasError(f"These lists span over {MAX_EXPERIMENTS:,} experiments, which is the limit.")
     tasks = [build_task(model, patterns, dataset, point) for point in expand(options)]
     if not any(isinstance(value, list | tuple) for value in options.values()):
         tasks += tasks[0].rivals()
@@ -109,6 +115,8 @@ def compare(
         if rival.model != model and levels(rival.model, patterns=patterns):
             best = predict(rival.model, patterns=patterns, size=experiments[0].size)
             predictions += (replace(best, title=f"{best.title}, {rival.label}"),)
+    if dataset:
+        predictions = tuple(replace(one, scope="random patterns, not the data") for one in predictions)
     running = Running(workers=workers, executor=executor, results=results, progress=progress)
     return Comparison(predictions, _measured(experiments, seed, running))
 
@@ -140,7 +148,6 @@ def sample(
 
     The function returns a dictionary of numbers or arrays. The result has the same keys, with the calls
     along the first axis of each value. `workers`, `executor`, `results` and `progress` are as in `measure`.
-    A store tells functions apart by their own code and arguments, not by other modules that they call.
     """
     job = Sample(function, repeats, arguments or {})
     execute([job], seed, **running)
@@ -152,8 +159,20 @@ def _experiments(
 ) -> list[Experiment]:
     """One for each distinct task, and for a task on data one more on random patterns."""
     first = Experiment(tasks[0], size, precision, max_trials)
-    others = dict.fromkeys([*tasks, replace(tasks[0], data=None)])
-    return [first, *(Experiment(task, first.size, precision, max_trials) for task in list(others)[1:])]
+    others = [Experiment(task, first.size, precision, max_trials) for task in list(dict.fromkeys(tasks))[1:]]
+    if data := tasks[0].data:
+        random = replace(tasks[0], data=None)
+        needed = random.span(first.size).start
+        if (
+            needed <= max(_MOST_FOR_BASELINE, 10 * len(data.rows))
+            and random.bytes_needed(first.size, needed) < usable_bytes()
+        ):
+            others.append(Experiment(random, first.size, precision, max_trials))
+        else:
+            first.notes.append(
+                f"Random patterns were not measured beside it: a trial would hold about {needed:,}."
+            )
+    return [first, *others]
 
 
 def _measured(

@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from capacitas.core.arrays import Array, Floats
+from capacitas.core.arrays import Array, Floats, refuse_masked, untracked
 from capacitas.core.errors import CapacitasError
 from capacitas.feedforward.fitting import fit_classifier
 from capacitas.feedforward.learners import Learner
@@ -61,8 +61,9 @@ class CommitteeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to the rows of `X` and their labels."""
+        _refuse_masks(X, y)
         with _refusing():
-            inputs, labels = validate_data(self, X, y)
+            inputs, labels = validate_data(self, untracked(X), untracked(y))
             check_classification_targets(labels)
             seed: Any = self.random_state
             if not isinstance(seed, Integral):
@@ -95,8 +96,15 @@ class CommitteeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _inputs(self, X: ArrayLike) -> Any:
         check_is_fitted(self)
+        _refuse_masks(X)
         with _refusing():
-            return validate_data(self, X, reset=False)
+            return validate_data(self, untracked(X), reset=False)
+
+
+def _refuse_masks(*arrays: ArrayLike) -> None:
+    """scikit-learn would drop a mask, and use the values under it."""
+    for array, what in zip(arrays, "Xy", strict=False):
+        refuse_masked(array, what)
 
 
 @contextmanager

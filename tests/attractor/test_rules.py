@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 
 import capacitas as cap
 from capacitas.attractor.rules import max_margin as stability
-from capacitas.attractor.theory.sompolinsky import synapse_moments
+from capacitas.numerics.gaussian import density
 
 RULES = ["hebb", "covariance", "pseudo-inverse", "storkey", "max-margin"]
 
@@ -108,7 +108,8 @@ def test_synapses(synapse, rule):
 @pytest.mark.parametrize("synapse", ["linear", "clipped", "three-state", cap.NMDA(2, 0.5)])
 def test_gain_of_a_synapse(synapse):
     synapse = cap.Hopfield(synapse=synapse).synapse
-    assert synapse.gain == pytest.approx(synapse_moments(synapse).gain, abs=2e-4)
+    x = np.linspace(-8, 8, 32_000)
+    assert synapse.gain == pytest.approx(np.trapezoid(x * synapse(x) * density(x), x), abs=2e-4)
 
 
 @pytest.mark.parametrize("symmetric", [True, False])

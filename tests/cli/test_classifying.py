@@ -109,3 +109,28 @@ def test_classify_loads_neither_the_compiler_nor_scikit_learn(wine, run):
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_fit_scores_rows_that_it_has_not_seen(tmp_path, capsys):
+    """Pure noise. 80 held-out rows have a standard error of 0.056, and the bound is five of them."""
+    rng = np.random.default_rng(0)
+    pd.DataFrame(rng.standard_normal((400, 300))).add_prefix("x").assign(y=np.arange(400) % 2).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    main(
+        [
+            "fit",
+            str(tmp_path / "t.csv"),
+            "--label",
+            "y",
+            "--out",
+            str(tmp_path / "n.npz"),
+            "--seed",
+            "0",
+            "--json",
+        ]
+    )
+    facts = json.loads(capsys.readouterr().out)
+    assert facts["training_accuracy"] > 0.9
+    assert (facts["held_out_rows"], facts["majority_share"]) == (80, 0.5)
+    assert abs(facts["held_out_accuracy"] - 0.5) < 0.28

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from capacitas import CapacitasError, Patterns
-from capacitas.core.patterns import Dataset, random_signs, rank
+from capacitas.core.patterns import Dataset, random_signs
+from capacitas.numerics.resolution import resolved
 
 COUNT = 40_000
 # A product of two inputs has a variance of at most 3, so a comparison's false-alarm rate is below 1e-7.
@@ -55,9 +56,9 @@ def test_a_dataset_is_known_by_its_numbers_alone():
 
 def test_a_dataset_draws_without_repeats():
     drawn = Dataset(np.arange(50)[:, None]).draw(np.random.default_rng(0), 50)
-    assert sorted(drawn[:, 0]) == list(range(50))
+    assert sorted(drawn) == list(range(50))
 
 
 def test_rank_ignores_units_but_sees_duplicated_and_empty_columns():
     rows = np.random.default_rng(0).standard_normal((40, 5)) * np.logspace(-20, 20, 5)
-    assert rank(np.hstack([rows, 3 * rows[:, :2], np.zeros((40, 1))])) == 5
+    assert resolved(np.hstack([rows, 3 * rows[:, :2], np.zeros((40, 1))]))[1] == 5

@@ -126,6 +126,16 @@ def test_dask_gives_the_same_results_even_if_a_worker_is_killed(start, tmp_path)
     on_dask = cap.read_results(tmp_path / "study.db")
     assert on_dask == cap.run(study, workers=1, progress=False) == cap.run(study, workers=2, progress=False)
 
+    data = np.random.default_rng(0).standard_normal((20_000, 10))
+    settings = {"data": data, "max_trials": 100, "seed": 0, "progress": False}
+    before = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
+    with cap.cluster(address) as executor:
+        sent = cap.measure("perceptron", executor=executor, **settings)
+    assert (
+        psutil.net_io_counters(pernic=True)["lo"].bytes_sent - before < 8 * data.nbytes
+    )  # of some 50 batches
+    assert sent == cap.measure("perceptron", workers=1, **settings)
+
 
 @pytest.mark.slow
 def test_an_unreachable_scheduler_is_refused_before_a_store_is_made(start, tmp_path):

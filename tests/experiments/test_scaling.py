@@ -19,23 +19,24 @@ def measured():
     return measurement
 
 
-def test_the_interval_of_the_limit_covers_it(measured):
+@pytest.mark.parametrize(("slope", "power"), [(3, 0.5), (-10, 2 / 3), (-30, 1)])
+def test_the_interval_of_the_limit_covers_it(measured, slope, power):
     rng, sizes = np.random.default_rng(0), [100, 200, 400, 800]
     hits = 0
     for _ in range(200):
-        points = [measured(size, 2 + 3 / size**0.5 + rng.normal(0, 0.01 / 1.96)) for size in sizes]
+        points = [measured(size, 2 + slope / size**power + rng.normal(0, 0.01 / 1.96)) for size in sizes]
         try:
             limit = cap.extrapolate(points)
         except cap.CapacitasError:
             continue
         hits += limit.low <= 2 <= limit.high
     assert hits >= 180  # a false alarm has a probability under 1e-3
-    assert "does not cover the choice" in str(limit) and "N^-0.5" in limit.form
+    assert "covers each exponent" in str(limit) and "Theory: 2 (exact)" in str(limit)
 
 
 def test_epsilon_is_extended_to_zero_along_its_root(measured):
     points = [measured(43, 6.6 - 20 * epsilon**0.5, epsilon=epsilon) for epsilon in (1e-5, 1e-4, 1e-3)]
-    limit = cap.extrapolate(points, against="epsilon")
+    limit = cap.extrapolate(points, against="epsilon", exponent=0.5)
     assert (limit.alpha, limit.slope) == pytest.approx((6.6, -20))
 
 
@@ -59,6 +60,7 @@ def test_the_perceptron_with_a_margin_reaches_gardners_value():
     table = {"model": "perceptron", "margin": 0.5, "size": [50, 100, 200, 400], "precision": 0.003}
     limit = cap.extrapolate(cap.run({"seed": 1, "experiment": [table]}, progress=False))
     assert limit.alpha == pytest.approx(0.9612050528, rel=0.02)
+    assert limit.low < 0.9612050528 < limit.high
 
 
 @pytest.mark.slow

@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 import sqlite3
@@ -11,6 +12,7 @@ import pytest
 
 import capacitas as cap
 from capacitas.experiments import store as store_module
+from capacitas.experiments.identity import REVISIONS
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -48,13 +50,33 @@ def test_a_looser_run_does_not_hide_a_tighter_one(store):
     assert cap.read_results(store) == tight
 
 
-def test_other_options_and_other_releases_never_mix(store, monkeypatch):
+def test_a_new_release_resumes_and_a_new_revision_does_not(store, monkeypatch):
     (old,) = run(store, learner={"name": "ala", "epsilon": 1e-3})
     (other,) = run(store, learner={"name": "ala", "epsilon": 1e-4})
     monkeypatch.setattr(store_module, "VERSION", "99.0")
+    monkeypatch.setitem(REVISIONS, "anneal", 99)
+    run(store, learner={"name": "ala", "epsilon": 1e-3})
+    monkeypatch.setitem(REVISIONS, "ala", 99)
     run(store, learner={"name": "ala", "epsilon": 1e-3})
     counts = cap.read_trials(store).groupby("experiment").size()
     assert counts.tolist() == [old.trials, other.trials, old.trials]
+
+
+def test_a_damaged_summary_is_named_and_a_run_mends_it(store):
+    first = run(store)
+    store.write_bytes(store.read_bytes().replace(b'"stopped"', b'"st\xffpped"'))
+    with pytest.raises(cap.CapacitasError, match=r"experiment 1 .* is damaged"):
+        cap.read_results(store)
+    assert run(store) == first == cap.read_results(store)
+
+
+def test_a_file_system_without_locks_is_named(store, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    with pytest.raises(cap.CapacitasError, match="has locks"):
+        run(store)
 
 
 def test_a_second_writer_is_refused_while_readers_are_not(store):
@@ -77,7 +99,7 @@ def write_other_database(path):
 def write_newer_store(path):
     run(path)
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 99")
 
 
 @pytest.mark.parametrize(
@@ -120,3 +142,17 @@ def test_a_store_of_format_1_opens_whole(store):
     expected = pd.DataFrame(json.loads((DATA / "store-1.json").read_text()))
     pd.testing.assert_frame_equal(pd.DataFrame(cap.read_results(store).rows())[expected.columns], expected)
     assert len(cap.read_trials(store)) == expected.trials.sum()
+
+
+def test_a_store_of_format_1_is_migrated_whole_and_resumes(store, monkeypatch):
+    shutil.copy(DATA / "store-1.sqlite", store)
+    results, trials = cap.read_results(store), cap.read_trials(store)
+    assert store.read_bytes() == (DATA / "store-1.sqlite").read_bytes()
+    with store_module.writing(store):
+        pass
+    assert cap.read_results(store) == results
+    pd.testing.assert_frame_equal(cap.read_trials(store), trials)
+    fresh = run(None, size=8, precision=1e-3, max_trials=40)
+    monkeypatch.setattr("capacitas.experiments.engine.run_batch", lambda batch: 1 / 0)
+    assert run(store, size=8, precision=1e-3, max_trials=40) == fresh
+    assert fresh[0].alpha == pytest.approx(results[0].alpha)

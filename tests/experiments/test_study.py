@@ -74,6 +74,8 @@ GOOD = 'seed = 1\n[[experiment]]\nmodel = "perceptron"\n[[experiment]]\nmodel = 
         (GOOD + 'patterns = "binary"', "line 7, experiment 2: patterns must"),
         (GOOD + "precision = [0.1, 0.2]", "appears twice"),
         (GOOD + f"size = {list(range(3, 600, 3))}\nmargin = {list(range(99))}", "limit is 10,000"),
+        (GOOD + "size = " + "[" * 5000, "too deeply"),
+        (GOOD + "learner" + ".a" * 2000 + " = 1", "too deeply"),
         (GOOD + "size = ", "not valid TOML"),
         ("sead = 1\n" + GOOD, "line 1: .*Did you mean 'seed'"),
         (GOOD.replace("seed = 1", "seed = 1.5"), "line 1: seed must"),

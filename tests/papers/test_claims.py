@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from capacitas.papers.claims import Claim, Digits, Exactly, Side, Simulated
+from capacitas.papers.claims import Claim, Digits, Erratum, Exactly, Side, Simulated
 from capacitas.papers.estimates import Value, line, mean, peak
+
+SLIP = Erratum(Digits("3.15"), "A slip.")
 
 
 def judge(printed, computed, **words):
@@ -30,24 +32,34 @@ def judge(printed, computed, **words):
         (Exactly(2), Value(2.01, 0.02), True),
         (Simulated("5.81"), Value(6.09, 0.01), True),
         (Simulated("5.81"), Value(6.11, 0.01), False),
-        (Simulated("5.81"), Value(6.5, 0.7), True),
+        (Simulated("5.81"), Value(6.3, 0.5), True),
+        (Simulated("5.81"), Value(123, 1000), None),
+        (Simulated("5.81"), Value(5.81, 3), None),
+        (Digits("3.02"), Value(123, 1000), None),
+        (Exactly(0), Value(123, 1000), None),
         (Simulated("-1.2"), Value(-1.15, 0.01), True),
         (Simulated("-1.2"), Value(1.2, 0.01), False),
         (Side("above", 1), Value(1.2, 0.1), True),
-        (Side("above", 1), Value(1.2, 0.3), False),
+        (Side("above", 1), Value(1.2, 0.3), None),
         (Side("below"), Value(-1, 0.5), True),
         (Side("below"), Value(0), False),
-        (Side("not above"), Value(0.2, 0.3), True),
+        (Side("not above"), Value(0.2, 0.3), None),
+        (Side("not above"), Value(-0.4, 0.3), True),
         (Side("not above"), Value(0.2, 0.1), False),
     ],
 )
 def test_the_rule(printed, computed, agrees):
-    assert judge(printed, computed).verdict == ("reproduced" if agrees else "not reproduced")
+    assert (
+        judge(printed, computed).verdict
+        == {True: "reproduced", False: "not reproduced", None: "inconclusive"}[agrees]
+    )
 
 
 def test_an_erratum_counts_only_where_the_numbers_disagree():
-    right, wrong = (judge(Digits("3.02"), value, erratum="A slip.", note="A note.") for value in (3.02, 3.15))
-    assert (right.verdict, wrong.verdict) == ("reproduced", "corrected")
+    right, wrong, absurd = (
+        judge(Digits("3.02"), x, erratum=SLIP, note="A note.") for x in (3.02, 3.15, -1e6)
+    )
+    assert (right.verdict, wrong.verdict, absurd.verdict) == ("reproduced", "corrected", "not reproduced")
     assert "A slip." not in right.reason
     assert "A note." in right.reason
     assert wrong.reason.endswith("A slip. A note.")
@@ -55,8 +67,8 @@ def test_an_erratum_counts_only_where_the_numbers_disagree():
 
 @pytest.mark.parametrize("missing", [math.nan, Value(1, math.inf)])
 def test_a_missing_number_neither_reproduces_nor_corrects(missing):
-    finding = judge(Side("not above"), missing, erratum="A slip.")
-    assert (finding.verdict, finding.computed) == ("not reproduced", None)
+    finding = judge(Side("not above"), missing, erratum=SLIP)
+    assert (finding.verdict, finding.computed) == ("inconclusive", None)
 
 
 def test_intervals_cover_the_truth_95_times_in_100():

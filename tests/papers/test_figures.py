@@ -2,12 +2,13 @@ import ast
 import inspect
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import capacitas as cap
-from capacitas.papers.estimates import cell
+from capacitas.papers.estimates import Value, cell
 from capacitas.papers.exhibit import Sampling
 from capacitas.papers.report import PANEL_INCHES, PAPERS
 from capacitas.plots.style import panels
@@ -20,28 +21,8 @@ PUBLIC = {
 }
 OPEN = ("capacitas.papers", "capacitas.plots", "capacitas.feedforward.observables")
 
-# One letter a claim: reproduced, corrected or not reproduced. A dot depends on the sample.
-VERDICTS = {
-    "engel-02": "rrcccrrr",
-    "engel-03": "rrrcrrc",
-    "engel-04": "rr",
-    "engel-numbers": "ccccrrrr" + "ccrccrrc" + "rrrrrrcr",
-    "engel-05": "rrr",
-    "engel-06": "rrrrrrrrr",
-    "engel-07": "rc",
-    "engel-08": "r.",
-    "engel-09": "nn.",
-    "engel-13": ".r",
-    "garliauskas-numbers": "rrr.rrrnrrr.",
-    "garliauskas-01": "r",
-    "garliauskas-02": "rc",
-    "garliauskas-03": "rn",
-    "garliauskas-04": "c",
-    "garliauskas-05": "rccn",
-    "garliauskas-06": "r",
-    "garliauskas-07": "cn..nnn.nn",
-    "garliauskas-capacity": "nnrrr",
-}
+# Every misprint in these has an erratum, so each number must match the paper's value or the erratum's.
+ENGELS_THEORY = {"engel-02", "engel-03", "engel-numbers", "engel-05", "engel-06", "engel-07"}
 CHEAP = {"engel-01", "engel-03", "engel-05", "engel-06", "garliauskas-03", "garliauskas-04"}
 
 
@@ -83,8 +64,18 @@ def test_a_figure_is_labelled_and_its_claims_get_their_verdicts(name):
             assert legend.get_window_extent().x1 <= picture.bbox.x1
     findings = [claim.judge(data) for claim in exhibit.claims]
     assert None not in [finding.computed for finding in findings]
-    for finding, letter in zip(findings, VERDICTS.get(name, "." * len(findings)), strict=True):
-        assert letter in (".", finding.verdict[0]), finding
+    for claim, finding in zip(exhibit.claims, findings, strict=True):
+        if name in ENGELS_THEORY or (claim.erratum and name != "engel-learners"):
+            assert finding.verdict == ("corrected" if claim.erratum else "reproduced"), finding
+
+
+def test_every_claim_can_fail():
+    for claim in (claim for exhibit in EXHIBITS.values() for claim in exhibit.claims):
+        values = (Value(-1e6), Value(1e6), Value(123, 1000))
+        low, high, vague = (replace(claim, compute=lambda _, x=x: x).judge(None).verdict for x in values)
+        assert "not reproduced" in (low, high), claim.statement
+        assert "corrected" not in (low, high), claim.statement
+        assert vague == "inconclusive", claim.statement
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from capacitas.attractor.dynamics import Cues, Dynamics
 from capacitas.attractor.states import States
-from capacitas.core.arrays import Array, numeric, two_valued
+from capacitas.core.arrays import Array, numeric, two_valued, untracked
 from capacitas.core.errors import CapacitasError
 
 Batches = tuple[int, Callable[[slice], Cues], bool]
@@ -34,7 +34,7 @@ def as_rows(array: Any, what: str, size: int | None) -> Any:
 
 def analog_rows(values: ArrayLike, what: str, size: int) -> tuple[Any, bool]:
     """Finite real values as a float32 or float64 batch in their own array library, and whether 1-D."""
-    array: Any = values
+    array = untracked(values)
     if isinstance(values, np.ndarray | np.generic) or not is_array_api_obj(values):
         array = numeric(values, what)
     xp = array_namespace(array)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -26,6 +27,7 @@ from capacitas.core.seeds import settle_seed
 from capacitas.core.spec import Count, NonNegative, checked
 
 _BATCH = 2**21  # entries
+_FADED = 5e-3
 
 
 class Memory:
@@ -72,6 +74,8 @@ class Memory:
         if (more is None) != (self.names is None):
             raise CapacitasError("Either every pattern of a memory has a name, or none has.")
         self._learn(self.model.states.keep(rows, self._kept))
+        if self.note:
+            warnings.warn(self.note, stacklevel=2)
         if self.names is not None and more is not None:
             self.names += more
         return self
@@ -80,7 +84,13 @@ class Memory:
         return len(self._kept)
 
     def __repr__(self) -> str:
-        return f"Memory({self.model}, {len(self)} patterns of {self.size} neurons)"
+        note = f". {self.note}" if self.note else ""
+        return f"Memory({self.model}, {len(self)} patterns of {self.size} neurons{note})"
+
+    @property
+    def note(self) -> str:
+        """What went otherwise than the model says, such as neurons that had no room. Mostly empty."""
+        return self._network.note
 
     @property
     def patterns(self) -> Array:
@@ -152,16 +162,28 @@ class Memory:
         # An analog batch should stay in the cache, yet have rows enough to repay reading the couplings.
         budget = max(2**16, min(256, max(128, len(self))) * self._width) if chosen.analog else _BATCH
         whole = record or not (start is None or isinstance(start, np.ndarray))
-        states, analog = np.empty((count, self.size), self.coding.dtype), []
-        status, steps = np.empty(count, int), np.empty(count, int)
+        states = steady = np.empty((count, self.size), self.coding.dtype)
+        status, steps, faded, analog = np.empty(count, int), np.empty(count, int), np.zeros(count, bool), []
         for rows in [slice(0, count)] if whole else slabs(count, self._width, budget):
-            values, status[rows], steps[rows] = follow(begin(batch(rows)), recorder)
-            states[rows] = model.states.write(to_host(values), self.coding)
+            motion = begin(batch(rows))
+            values, status[rows], steps[rows], sums = follow(motion, recorder)
+            states[rows] = model.states.write(ends := to_host(values), self.coding)
+            if sums is not None:
+                steady = np.empty_like(states) if steady is states else steady
+                steady[rows] = model.states.write(np.where(sums, sums, ends), self.coding)
             if chosen.analog:
                 analog.append(values)
+                faded[rows] = np.abs(ends).max(axis=1) < _FADED * motion.scale
         finals = array_namespace(analog[0]).concat(analog) if analog else None
         result = Recall(
-            states, STATUSES[status], steps, seed, finals, **recorder.arrays() if recorder else {}
+            states,
+            STATUSES[status],
+            steps,
+            seed,
+            steady,
+            faded,
+            finals,
+            **recorder.arrays() if recorder else {},
         )
         return only_cue(result) if single else result
 
@@ -309,4 +331,7 @@ def store(
     shape
         The shape of one pattern as a picture.
     """
-    return Memory(model, patterns, seed=seed, names=names, shape=shape)
+    memory = Memory(model, patterns, seed=seed, names=names, shape=shape)
+    if memory.note:
+        warnings.warn(memory.note, stacklevel=2)
+    return memory

@@ -17,11 +17,13 @@ from capacitas.core.errors import CapacitasError
 from capacitas.core.model import Model
 from capacitas.core.patterns import Patterns
 from capacitas.core.registry import Choice
-from capacitas.core.spec import NonNegative, as_text
+from capacitas.core.spec import as_text
 
 if TYPE_CHECKING:
     from capacitas.attractor.networks import Network
     from capacitas.numerics.bits import Bits
+
+Moderate = Annotated[float, Field(ge=0, le=1e15)]  # its square fits a float32
 
 
 class MemoryModel(Model):
@@ -45,6 +47,7 @@ class MemoryModel(Model):
 
     usual_inputs: ClassVar[Any] = "binary"
     states: ClassVar[States] = TwoValued()
+    scope: ClassVar[str] = "N → ∞, from any small damage"
     temperature = 0.0
 
     def ensemble(self, patterns: Patterns | None) -> Patterns:
@@ -106,11 +109,11 @@ class Hopfield(MemoryModel):
     rule: Choice[Rule] = Choice(RULES, "hebb")
     synapse: Choice[Synapse] = Choice(SYNAPSES, "linear")
     neuron: Choice[Neuron] = Choice(NEURONS, "sign")
-    temperature: NonNegative = 0.0
-    threshold: float = 0.0
+    temperature: Moderate = 0.0
+    threshold: Annotated[float, Field(ge=-1e15, le=1e15)] = 0.0
     connectivity: Annotated[float, Field(gt=0, le=1)] = 1.0
     symmetric: bool = True
-    noise: NonNegative = 0.0
+    noise: Moderate = 0.0
     dynamics: Choice[Dynamics | None] = Choice(DYNAMICS, None)
 
     def check(self) -> None:

@@ -14,8 +14,6 @@ from capacitas.attractor.dynamics.analog import take, to_host
 from capacitas.core.arrays import Array
 from capacitas.core.limits import require_bytes
 
-_FADED = 5e-3
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recall:
@@ -29,11 +27,16 @@ class Recall:
         "fixed point", "cycle" or "out of steps". A run above zero temperature always runs out of steps.
     steps
         The steps taken, including those that showed that the cue had settled.
+    faded
+        Whether an analog state has decayed to zero, so that its signs mean nothing.
     analog
         The final V of the mean field, or u of continuous time, in the array library of the start states.
     overlaps, energies
         If recorded: shapes (cues, times, patterns) and (cues, times). Time 0 is the start, and a cue that
         has settled repeats its last entry.
+    steady_states
+        `states` without the thermal jitter: above zero temperature, the sign that each neuron held for most
+        of the second half of the run.
     trajectory, analog_trajectory
         With ``record="states"``: `states` and `analog` over time, with shape (cues, times, neurons).
     """
@@ -42,6 +45,8 @@ class Recall:
     status: Any
     steps: Any
     seed: int
+    steady_states: Array
+    faded: Any
     analog: Any = None
     overlaps: Array | None = None
     energies: Array | None = None
@@ -53,13 +58,6 @@ class Recall:
         """Whether each cue reached a fixed point."""
         return self.status == "fixed point"
 
-    @property
-    def faded(self) -> Any:
-        """Whether each analog state has decayed to zero, so that its signs mean nothing."""
-        if self.analog is None:
-            return np.zeros_like(self.steps, bool)[()]
-        return np.abs(to_host(self.analog)).max(axis=-1) < _FADED
-
     def __repr__(self) -> str:
         statuses, counts = np.unique(self.status, return_counts=True)
         tally = ", ".join(f"{status}: {count}" for status, count in zip(statuses, counts, strict=True))
@@ -70,7 +68,7 @@ def only_cue(result: Recall) -> Recall:
     """The result of a batch of one, without its first axis."""
     arrays = {field.name: getattr(result, field.name) for field in fields(result) if field.name != "seed"}
     firsts = {key: array[0, ...] for key, array in arrays.items() if array is not None}
-    firsts.update(status=str(result.status[0]), steps=int(result.steps[0]))
+    firsts.update(status=str(result.status[0]), steps=int(result.steps[0]), faded=result.faded[0])
     return replace(result, **firsts)
 
 
@@ -95,8 +93,14 @@ class Recorder:
         return {key: np.stack([frame[key] for frame in self.frames], axis=1) for key in self.frames[0]}
 
 
-def follow(motion: Motion, recorder: Recorder | None) -> tuple[Any, Array, Array]:
-    """Each cue's final values, status code and steps. A cue that has settled costs no more work."""
+def follow(motion: Motion, recorder: Recorder | None) -> tuple[Any, Array, Array, Array | None]:
+    """Each cue's final values, status code, steps and, if it jitters, its values summed over the second half.
+
+    A cue that has settled costs no more work.
+    """
+    sums = (
+        np.zeros(motion.values.shape, np.int16 if motion.limit < 2**15 else int) if motion.jitters else None
+    )
     count = motion.values.shape[0]
     live, status, steps = np.arange(count), np.full(count, MOVING), np.full(count, motion.limit)
     finished, finals = [], []
@@ -106,6 +110,8 @@ def follow(motion: Motion, recorder: Recorder | None) -> tuple[Any, Array, Array
         outcome = motion.advance(step)
         if recorder:
             recorder.add(live, motion.values)
+        if sums is not None and 2 * step > motion.limit:
+            sums += motion.values
         if outcome is None or not outcome.any():
             continue
         status[live] = outcome
@@ -118,6 +124,6 @@ def follow(motion: Motion, recorder: Recorder | None) -> tuple[Any, Array, Array
         live = live[moving]
         motion.keep(moving)
     if not finished:
-        return motion.values, status, steps
+        return motion.values, status, steps, sums
     values = array_namespace(motion.values).concat([*finals, motion.values])
-    return take(values, np.argsort(np.concatenate([*finished, live]))), status, steps
+    return take(values, np.argsort(np.concatenate([*finished, live]))), status, steps, sums

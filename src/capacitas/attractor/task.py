@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import Field
 
 from capacitas.attractor.models import Hopfield, MemoryModel
-from capacitas.core.arrays import Signs, two_valued
+from capacitas.core.arrays import Floats, Signs, two_valued
 from capacitas.core.errors import CapacitasError
-from capacitas.core.model import Reach, Task
-from capacitas.core.patterns import rank
+from capacitas.core.model import Reach, Score, Task
+from capacitas.numerics.resolution import resolved
 
 _CUES = 16
 _HEADROOM = 100
@@ -25,9 +25,11 @@ class RecallTask(Task):
     Parameters
     ----------
     flip
-        The share of a cue's bits that are flipped. 0 tests only that the patterns are stable.
+        The share of a cue's bits that are flipped. 0 tests only that the patterns are stable. Biased
+        patterns and data are damaged as much, but keep their activity.
     min_overlap
-        The overlap with its pattern that a cue must end with. 1 asks for recall without an error.
+        The overlap with its pattern that a cue must end with: for biased patterns and data, the correlation.
+        1 asks for recall without an error.
     """
 
     name: ClassVar[str] = "recall"
@@ -50,8 +52,17 @@ class RecallTask(Task):
         return cast(MemoryModel, self.model)
 
     @property
+    def _centred(self) -> bool:
+        """Whether a pattern may be far from half active, so that a blank state would resemble it."""
+        return self.data is not None or not self.patterns.plain
+
+    @property
     def label(self) -> str:
         return self._model.label
+
+    @property
+    def settings(self) -> str:
+        return f"flip {self.flip:g}, {'correlation' if self._centred else 'overlap'} ≥ {self.min_overlap:g}"
 
     def rivals(self) -> list[Self]:
         """The plain Hopfield network, beside any other."""
@@ -60,66 +71,76 @@ class RecallTask(Task):
         return [replace(self, model=Hopfield())]
 
     def data_rank(self) -> int | None:
-        return None if self.data is None else rank(two_valued(self.data.rows, "data")[0])
+        return None if self.data is None else resolved(two_valued(self.data.rows, "data")[0])[1]
 
     def _flips(self, size: int) -> int:
         return math.floor(self.flip * size + 0.5)
 
-    def _needed(self, size: int) -> int:
-        """The least ξ·S that counts as recall."""
-        return math.ceil(self.min_overlap * size - 1e-9)
-
-    def _draw(self, rng: np.random.Generator, count: int, size: int) -> Signs:
-        if self.data is None:
-            return self.patterns.inputs(rng, count, size)
-        return two_valued(self.data.draw(rng, count), "data")[0]
-
     def span(self, size: int) -> Reach:
         if size < 2:
             raise CapacitasError(f"A memory needs at least 2 neurons, not size={size}.")
-        start = max(1, round(min(self._model.typical_count(size, self._flips(size)), 1e18)))
+        flips = self._flips(size)
+        if self.flip and size - 2 * flips >= self.min_overlap * size - 1e-9:
+            raise CapacitasError(
+                f"At size {size}, flip={self.flip:g} flips {flips} bits, so a network that does nothing "
+                f"would reach min_overlap={self.min_overlap:g}. Raise the size, flip or min_overlap."
+            )
+        start = max(1, round(min(self._model.typical_count(size, flips), 1e18)))
         limit = f"that is over {_HEADROOM} times what such a network usually stores"
-        return Reach(start, _HEADROOM * max(start, size), limit)
-
-    def reach(self, size: int) -> Reach:
-        reach = super().reach(size)
-        if self.flip:
-            self._refuse_free_success(size)
-        return reach
+        smooth = (
+            type(self.model) is Hopfield and self.model.synapse == "linear" and self.model.rule.built_in()
+        )
+        return Reach(start, _HEADROOM * max(start, size), limit, smooth)
 
     def bytes_needed(self, size: int, count: int) -> float:
         drawing = 1 if self.patterns.plain else 6
         return drawing * count * size + self._model.bytes_needed(size, count)
 
-    def _refuse_free_success(self, size: int) -> None:
-        flips, needed = self._flips(size), self._needed(size)
-        if size - 2 * flips >= needed:
-            raise CapacitasError(
-                f"At size {size}, flip={self.flip:g} flips {flips} bits, so a network that does nothing "
-                f"would reach min_overlap={self.min_overlap:g}. Raise the size, flip or min_overlap."
-            )
-        if self.data is None and self.patterns.plain:
-            return
-        count = max(16, 2**20 // size) if self.data is None else min(len(self.data.rows), 1024)
-        sample = self._draw(np.random.default_rng(0), count, size)
-        # Random patterns resemble the uniform state. A caller's may resemble their majority vote.
-        typical = np.ones(size) if self.data is None else np.where(sample.sum(axis=0) >= 0, 1.0, -1.0)
-        share = np.mean(np.abs(sample @ typical) >= needed)
-        if share >= 0.25 and count > 4:
-            raise CapacitasError(
-                f"The patterns are so alike that one fixed state has overlap {self.min_overlap:g} or more "
-                f"with {share:.0%} of them, so a network that stores nothing would pass. Raise min_overlap."
-            )
-
     def trial(self, size: int, count: int, rng: np.random.Generator) -> float:
-        from capacitas.attractor.memory import store
+        from capacitas.attractor.memory import Memory
 
-        patterns = self._draw(rng, count, size)
-        memory = store(self._model, patterns, seed=int(rng.integers(2**63)))
+        if self.data is None:
+            patterns = self.patterns.inputs(rng, count, size)
+        else:
+            patterns = two_valued(self.data.rows[self.data.draw(rng, count)], "data")[0]
+        memory = Memory(self._model, patterns, seed=int(rng.integers(2**63)))
         # Cues come from anywhere in the order of storing, to which the Storkey rule is sensitive.
         targets = patterns[np.resize(rng.choice(count, min(count, _CUES), replace=False), _CUES)]
-        damage = np.where(np.arange(size) < self._flips(size), np.int8(-1), np.int8(1))
-        cues = targets * rng.permuted(np.broadcast_to(damage, targets.shape), axis=1)
-        result = memory.recall(cues, seed=int(rng.integers(2**63)))
-        recalled = (result.states * targets).sum(axis=1) >= self._needed(size)
-        return float(np.mean(recalled & ~result.faded))
+        result = memory.recall(self._damaged(targets, rng), seed=int(rng.integers(2**63)))
+        ends = np.where(result.steady_states > 0, np.int8(1), np.int8(-1))
+        overlaps = _correlations(ends, targets) if self._centred else (ends * targets).mean(axis=1)
+        # No other pattern may be as near, but for copies of the cued one.
+        own = (ends * targets).mean(axis=1, keepdims=True) - 1e-12
+        near = (memory.overlaps(ends) >= own).sum(axis=1)
+        if (near > 1).any():
+            near -= (memory.overlaps(targets) == 1).sum(axis=1) - 1
+        recalled = (overlaps >= self.min_overlap - 1e-12) & (near == 1) & ~result.faded
+        statuses = result.status.tolist()
+        reason = "; ".join(filter(None, [max(sorted(set(statuses)), key=statuses.count), memory.note]))
+        errors = np.count_nonzero(ends != targets) / _CUES
+        return Score.of(recalled.mean(), errors, float(result.steps.mean()), reason, float(overlaps.mean()))
+
+    def _damaged(self, targets: Signs, rng: np.random.Generator) -> Signs:
+        """Cues whose overlap, or correlation, with their targets is 1 − 2·flip."""
+        size = targets.shape[1]
+        if not self._centred:
+            damage = np.where(np.arange(size) < self._flips(size), np.int8(-1), np.int8(1))
+            return np.asarray(targets * rng.permuted(np.broadcast_to(damage, targets.shape), axis=1))
+        cues = targets.copy()
+        for cue in cues:
+            on, off = np.flatnonzero(cue > 0), np.flatnonzero(cue < 0)
+            # A swap lowers the correlation by 1/spread. There are always enough to fail the test.
+            spread = len(on) * len(off) / size
+            least = math.floor((1 - self.min_overlap) * spread + 1e-9) + 1 if self.flip else 0
+            swaps = min(max(round(2 * self.flip * spread), least), len(on), len(off))
+            cue[rng.permutation(on)[:swaps]], cue[rng.permutation(off)[:swaps]] = -1, 1
+        return cues
+
+
+def _correlations(states: Signs, targets: Signs) -> Floats:
+    """Of each state with its target. A uniform target has 1 with itself, and 0 with any other state."""
+    first, second = (rows - rows.mean(axis=1, keepdims=True) for rows in (states, targets))
+    spread = np.sqrt(np.vecdot(first, first) * np.vecdot(second, second))
+    return np.where(
+        (states == targets).all(axis=1), 1.0, np.vecdot(first, second) / np.maximum(spread, 1e-300)
+    )

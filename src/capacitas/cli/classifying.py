@@ -1,13 +1,17 @@
 """``capacitas fit`` and ``capacitas classify``."""
 
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from capacitas.cli.output import Json, emit
 from capacitas.cli.shared import Encoding, Header, Ignore
 from capacitas.core.errors import CapacitasError
+
+if TYPE_CHECKING:
+    from capacitas.core.arrays import Array
 
 
 def fit(
@@ -44,7 +48,8 @@ def fit(
     seed
         Fixes the learner's random choices.
     """
-    from capacitas.core.text import table
+    import numpy as np
+
     from capacitas.feedforward.fitting import fit_classifier
     from capacitas.files.tables import read_table
     from capacitas.files.writing import require_outputs
@@ -61,7 +66,14 @@ def fit(
         examples.inputs, examples.labels, hidden=hidden, wiring=wiring, learner=learner, seed=seed
     )
     replace(network, columns=examples.columns, label=examples.label).save(out)
-    facts = {
+    held_out = None
+    if len(kept := _held_out(examples.labels, network.seed)):
+        inputs, labels = np.delete(examples.inputs, kept, axis=0), np.delete(examples.labels, kept)
+        trial = fit_classifier(
+            inputs, labels, hidden=hidden, wiring=wiring, learner=learner, seed=network.seed
+        )
+        held_out = float((trial.predict(examples.inputs[kept]) == examples.labels[kept]).mean())
+    facts: dict[str, Any] = {
         "rows": count,
         "inputs": size,
         "classes": network.classes.tolist(),
@@ -69,16 +81,25 @@ def fit(
         "wiring": wiring,
         "learner": str(network.learner),
         "training_accuracy": float((network.predict(examples.inputs) == examples.labels).mean()),
+        "held_out_accuracy": held_out,
+        "held_out_rows": len(kept),
+        "majority_share": max(Counter(examples.labels.tolist()).values()) / count,
         "seed": network.seed,
         "saved": str(out),
     }
-    shown = facts | {
-        "classes": len(network.classes),
-        "training_accuracy": f"{facts['training_accuracy']:.1%}",
-    }
-    emit(
-        table([key.replace("_", " ") for key in shown], [[str(cell) for cell in shown.values()]]), facts, json
-    )
+    shares = ("training_accuracy", "held_out_accuracy", "majority_share")
+    shown = facts | {key: "too few rows" if facts[key] is None else f"{facts[key]:.1%}" for key in shares}
+    shown["classes"] = len(network.classes)
+    emit("\n".join(f"{key.replace('_', ' '):19}{cell}" for key, cell in shown.items()), facts, json)
+
+
+def _held_out(labels: "Array", seed: int) -> "Array":
+    """A fifth of the rows of each class. A second network is fitted without them, to be scored on them."""
+    import numpy as np
+
+    order = np.random.default_rng(seed).permutation(len(labels))
+    codes = np.unique(labels, return_inverse=True)[1][order]
+    return np.concatenate([order[codes == code][4::5] for code in range(codes.max() + 1)])
 
 
 def classify(

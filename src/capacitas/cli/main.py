@@ -1,5 +1,6 @@
 """The ``capacitas`` command. Each verb loads only when it is run, so that ``--help`` is quick."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -58,6 +59,9 @@ def build_app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command. Bad input ends with one message and a non-zero status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows would write a redirected stream as cp1252
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         build_app()(arguments)
     except BrokenPipeError:

@@ -69,6 +69,7 @@ def store(
     if unstable:
         fix = "" if network.rule == "pseudo-inverse" else ", or use --rule pseudo-inverse"
         lines.append(f"Not stable: {_some(unstable)}. Store fewer or larger patterns{fix}.")
+    lines += [memory.note] * bool(memory.note)
     first: dict[bytes, int] = {}
     twins = [
         f"{found.names[row]} = {found.names[twin]}"
@@ -77,7 +78,13 @@ def store(
     ]
     if twins:
         lines.append(f"The same pattern twice: {_some(twins)}.")
-    details = {"unstable": unstable, "same": twins, "shape": found.shape, "model": network.describe()}
+    details = {
+        "unstable": unstable,
+        "same": twins,
+        "note": memory.note,
+        "shape": found.shape,
+        "model": network.describe(),
+    }
     emit("\n".join(lines), facts | details | {"seed": memory.seed, "saved": out}, json)
 
 
@@ -146,7 +153,7 @@ def recall(
     )
     outcomes = [{"cue": name} | end for name, end in zip(cues.names, _ends(stored, result), strict=True)]
     if out:
-        write_patterns(result.states, shape, out)
+        write_patterns(result.steady_states, shape, out)
     if plot:
         from capacitas.plots.recall import plot_recall
 
@@ -161,7 +168,7 @@ def _ends(memory: "Memory", result: "Recall") -> list[dict[str, Any]]:
     names = memory.names or [f"pattern {row}" for row in range(len(memory))]
     ends = []
     for overlaps, status, steps, faded in zip(
-        memory.overlaps(result.states), result.status, result.steps, result.faded, strict=True
+        memory.overlaps(result.steady_states), result.status, result.steps, result.faded, strict=True
     ):
         nearest = int(overlaps.argmax())
         differing = round(memory.size * (1 - float(overlaps[nearest])) / 2)

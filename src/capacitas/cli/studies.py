@@ -128,7 +128,13 @@ def plot(
 
 
 def extrapolate(
-    results: Path, /, *, against: str = "size", exponent: float = 0.5, where: Where = None, json: Json = False
+    results: Path,
+    /,
+    *,
+    against: str = "size",
+    exponent: float | None = None,
+    where: Where = None,
+    json: Json = False,
 ) -> None:
     """Extend each series of capacities to infinite size, along a line in N^-exponent.
 
@@ -139,28 +145,30 @@ def extrapolate(
     against
         Another parameter, such as epsilon, to extend to zero along a line in its power.
     exponent
-        The power.
+        The power. By default the interval covers all from 0.5 to 1.
     """
     from capacitas.experiments.results import names
-    from capacitas.experiments.scaling import CAVEAT, parameter_named, series
+    from capacitas.experiments.scaling import parameter_named, series
 
     chosen = _selected(results, where)
     key = parameter_named(against, chosen)
     groups = series(chosen, key)
-    rows, document, fitted = [], [], False
+    rows: list[tuple[Any, ...]] = []
+    document, note = [], ""
     for name, group in zip(names([group[0] for group in groups], (key, "seed")), groups, strict=True):
         try:
             limit = cap.extrapolate(group, against=key, exponent=exponent)
         except CapacitasError as refusal:
-            rows.append((name, "refused", str(refusal)))
+            rows.append((name, "refused", None, str(refusal)))
             document.append({"series": name, "refused": str(refusal)})
         else:
-            rows.append((name, with_error(limit.alpha, limit.high - limit.alpha), limit.form))
+            theory = limit.theory and f"{limit.theory.alpha:.4g} ({limit.theory.kind})"
+            rows.append((name, with_error(limit.alpha, limit.high - limit.alpha), theory, limit.form))
             document.append({"series": name, **asdict(limit)})
-            fitted = True
-    if not fitted:
-        raise CapacitasError(rows[0][2])
-    emit(f"{table(['series', 'limit', 'fit'], rows)}\n\n{CAVEAT}", document, json)
+            note = limit.note
+    if not note:
+        raise CapacitasError(rows[0][3])
+    emit(f"{table(['series', 'limit', 'theory', 'fit'], rows)}\n\n{note}", document, json)
 
 
 def _selected(results: Path, where: list[str] | None) -> "cap.Results":

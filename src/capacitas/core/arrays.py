@@ -31,18 +31,28 @@ def signs_of(up: Array) -> Signs:
 def numeric(values: ArrayLike, what: str) -> Array:
     """`values` as a non-empty array of real numbers or booleans, copied only if it must be."""
     try:
-        array = np.asarray(values)
+        array = np.asarray(untracked(values))
         if array.dtype == object:
             array = array.astype(np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:
         raise CapacitasError(f"{what} must be a rectangular array of numbers: {error}") from None
     if array.dtype.kind not in "biuf":
         raise CapacitasError(f"{what} must hold real numbers, not values of type {array.dtype}.")
     if array.size == 0:
         raise CapacitasError(f"{what} is empty (shape {array.shape}). Give it at least one value.")
-    if np.ma.is_masked(values):
+    refuse_masked(values, what)
+    # No kernel takes long doubles, and every result is checked in float64.
+    return array.astype(np.float64) if array.dtype.kind == "f" and array.itemsize > 8 else array
+
+
+def refuse_masked(values: ArrayLike, what: str) -> None:
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise CapacitasError(f"{what} has masked entries. Fill them or drop their rows.")
-    return array
+
+
+def untracked(values: Any) -> Any:
+    """A tensor without the record of its gradients, which NumPy refuses. Anything else as it is."""
+    return values.detach() if getattr(values, "requires_grad", False) is True else values
 
 
 def finite_matrix(values: ArrayLike, what: str) -> Array:

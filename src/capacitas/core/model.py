@@ -49,6 +49,9 @@ class Model(Spec):
         return patterns if patterns.kind else replace(patterns, kind=self.usual_inputs)
 
     usual_inputs: ClassVar[Any] = "gaussian"
+    scope: ClassVar[str] = "N → ∞"
+    """What its theories' capacities are for, unless one says otherwise."""
+    stores_zero_rows: ClassVar[bool] = True
 
     @property
     def default_size(self) -> int:
@@ -81,6 +84,20 @@ class Reach:
     most: int
     limit: str
     """What sets `most`, to finish the sentence "The search stops there because ..."."""
+    smooth: bool = False
+    """Whether success is known to fall steadily with the number of patterns, odd or even."""
+
+
+class Score(float):
+    """A trial's score, with the errors it left, the steps it took, why it stopped, and its final overlap."""
+
+    details: tuple[float | None, float | None, str | None, float | None]
+
+    @classmethod
+    def of(cls, score: float, errors: float, steps: float, reason: str, overlap: float | None = None) -> Self:
+        made = cls(score)
+        made.details = errors, steps, reason, overlap
+        return made
 
 
 class Task(Spec):
@@ -111,19 +128,33 @@ class Task(Spec):
         require_bytes(self.bytes_needed(size, start), f"A trial with {start:,} patterns at size {size:,}")
         while most > start and self.bytes_needed(size, most) > usable_bytes():
             most, limit = max(start, most * 9 // 10), "more would not fit in memory"
-        return Reach(start, most, limit)
+        return Reach(start, most, limit, wanted.smooth)
 
     @abstractmethod
     def trial(self, size: int, count: int, rng: np.random.Generator) -> float:
         """Draw `count` patterns and score one independent trial from 0 (failure) to 1 (success).
 
-        A trial that tests one network several times returns the share of those tests that succeed.
+        A trial that tests one network several times returns the share of those tests that succeed. A `Score`
+        also says how the trial went.
         """
 
     @property
     @abstractmethod
     def label(self) -> str:
         """What is measured, in a few words, for a table row or a legend."""
+
+    @property
+    def settings(self) -> str:
+        """What else sets the result, such as a budget of steps, in a few words."""
+        return ""
+
+    def notes(self) -> list[str]:
+        """What the reader of the result must know, as sentences."""
+        return list(self.data.notes) if self.data else []
+
+    def marks(self) -> list[str]:
+        """What sets these trials apart from stored ones with the same parameters."""
+        return []
 
     def rivals(self) -> list[Self]:
         """The tasks that `compare` shows beside this one."""

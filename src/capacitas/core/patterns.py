@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from capacitas.core.arrays import Array, Signs, finite_matrix, slabs
+from capacitas.core.errors import CapacitasError
 from capacitas.core.spec import Spec
 
 Bias = Annotated[float, Field(gt=-1, lt=1)]
@@ -80,8 +82,33 @@ def random_signs(rng: np.random.Generator, shape: tuple[int, ...], mean: float =
 class Dataset:
     """A caller's own patterns, one a row, identified by their content."""
 
-    def __init__(self, rows: ArrayLike) -> None:
-        self.rows = np.ascontiguousarray(finite_matrix(rows, "data"))
+    def __init__(self, rows: ArrayLike, notes: Sequence[str] = ()) -> None:
+        self.rows, self.notes = np.ascontiguousarray(finite_matrix(rows, "data")), notes
+        self._usable: dict[bool, Dataset] = {}
+
+    def usable(self, drop_zeros: bool) -> Dataset:
+        """Without repeats, and perhaps rows of zeros: they would end any trial that drew them."""
+        if drop_zeros not in self._usable:
+            zeros = np.flatnonzero(~self.rows.any(axis=1) & drop_zeros)
+            repeats = np.setdiff1d(
+                np.flatnonzero(first_occurrences(self.rows) != np.arange(len(self.rows))), zeros
+            )
+            if len(zeros) == len(self.rows):
+                raise CapacitasError("Every row of data is all zeros, and no weights can store such a row.")
+            notes = [
+                f"Left out {what}: {some_rows(rows)}."
+                for rows, what in (
+                    (zeros, "as all zeros, which no weights can store"),
+                    (repeats, "as repeats of earlier rows"),
+                )
+                if len(rows)
+            ]
+            kept = Dataset(np.delete(self.rows, [*zeros, *repeats], axis=0), notes) if notes else self
+            self._usable[drop_zeros] = kept
+        return self._usable[drop_zeros]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_usable": {}}
 
     @cached_property
     def digest(self) -> str:
@@ -95,13 +122,18 @@ class Dataset:
         return {"rows": self.rows.shape[0], "columns": self.rows.shape[1], "digest": self.digest}
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
-        """`count` different rows, at random."""
-        return self.rows[rng.choice(len(self.rows), count, replace=False)]
+        """The numbers of `count` different rows, at random."""
+        return rng.choice(len(self.rows), count, replace=False)
 
 
-def rank(rows: Array) -> int:
-    """The rank of a matrix, whatever the units of its columns."""
-    scale = np.abs(rows).max(axis=0).astype(np.float64)
-    scaled = rows / np.where(scale > 0, scale, 1)
-    resolution = np.finfo(rows.dtype if rows.dtype.kind == "f" else np.float64).eps
-    return int(np.linalg.matrix_rank(scaled, rtol=max(resolution, 1e-16 * max(rows.shape))))
+def first_occurrences(rows: Array) -> Array:
+    """For each row, the number of the first row that equals it."""
+    whole = np.ascontiguousarray(rows + rows.dtype.type(0))  # −0.0 becomes 0.0
+    _, firsts, places = np.unique(whole.view(f"V{whole[0].nbytes}"), return_index=True, return_inverse=True)
+    return firsts[places.ravel()]
+
+
+def some_rows(rows: Array) -> str:
+    """``12 rows (3, 5, ...; counted from 0)``."""
+    listed = ", ".join([*map(str, rows[:10].tolist()), *["..."] * (len(rows) > 10)])
+    return f"{len(rows):,} row{'s' * (len(rows) > 1)} ({listed}; counted from 0)"

@@ -97,7 +97,7 @@ def parse_options(text: str) -> dict[str, Any]:
     quoted = re.sub(r"([\w.-]+)\s*=", r'"\1"=', re.sub(r"(?<![\w.])\.(?=\d)", "0.", quoted))
     try:
         return dict(tomllib.loads(f"options = {{{quoted}}}")["options"])
-    except tomllib.TOMLDecodeError:
+    except (tomllib.TOMLDecodeError, RecursionError):
         raise CapacitasError(
             f"Cannot read the options {text!r}. Write them as key=value,key=value."
         ) from None

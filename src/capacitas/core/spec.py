@@ -8,11 +8,22 @@ from __future__ import annotations
 
 import hashlib
 import re
+import sys
 from abc import ABC
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, fields
 from functools import cache, cached_property
-from typing import Annotated, Any, ClassVar, dataclass_transform, get_args, get_origin, get_type_hints
+from importlib import import_module
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -20,6 +31,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from capacitas.core.errors import CapacitasError, unknown
 
 Count = Annotated[int, Field(ge=1)]
+Points = Annotated[int, Field(ge=1, le=100_000)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 
@@ -112,9 +124,11 @@ class Spec(ABC):
     def describe(self) -> dict[str, Any]:
         """Plain data that identifies this object, and from which its registry rebuilds it.
 
-        A caller's function appears as ``{"function": digest of its values}`` and cannot be rebuilt.
+        A caller's function appears as ``{"function": a name for it}`` and a caller's class under
+        ``"class"``. Neither can be rebuilt.
         """
-        return {"name": self.name} | {key: plain(value) for key, value in self.parameters().items()}
+        own = {} if self.built_in() else {"class": type(self).__name__}
+        return {"name": self.name} | own | {key: plain(value) for key, value in self.parameters().items()}
 
     def __str__(self) -> str:
         """The form that strings and the command line take: ``dendritic`` or ``dendritic:b=0.6``."""
@@ -129,11 +143,18 @@ class Spec(ABC):
 class Part(Spec):
     """A piece of a model. With its default options, descriptions hold it as its bare name."""
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.built_in() and not cls.defaults():
+            cls.__repr__ = lambda self: repr(cls.name)  # type: ignore[method-assign]
+
 
 def checked(key: str, value: Any, annotation: Any) -> Any:
     """`value` as the annotated type. NumPy scalars become Python's, and sequences become tuples."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, range) and len(value[: 2**21]) == 2**21:
+        raise CapacitasError(f"{key}={value!r} is far too long.", key)
     if isinstance(value, list | tuple | range):
         value = tuple(item.item() if isinstance(item, np.generic) else item for item in value)
     if isinstance(annotation, type) and issubclass(annotation, Spec):
@@ -169,36 +190,62 @@ def as_text(value: Any) -> str:
 
 def plain(value: Any) -> Any:
     """A parameter's value as data that JSON can hold."""
-    if isinstance(value, Part) and not value.changed():
+    if isinstance(value, Part) and value == value.name:
         return value.name
     if hasattr(value, "describe"):
         return value.describe()
+    if isinstance(value, np.ndarray) and value.size > 10_000 and not value.dtype.hasobject:
+        return {"shape": list(value.shape), "array": hashlib.sha256(value.tobytes()).hexdigest()[:16]}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, tuple | list):
         return [plain(item) for item in value]
     if callable(value):
         return {"function": _digest(value)}
-    return value
+    return value if isinstance(value, bool | int | float | str | dict | None) else type(value).__name__
 
 
 def _digest(function: Callable[[Any], Any]) -> str:
-    """Identify a function by its values on a fixed grid, rounded so that machines agree."""
-    grid = np.sinh(np.linspace(-4, 4, 4001))
+    """Name a curve by its values on a fixed grid, rounded so that machines agree, and else by its name."""
+    if not isinstance(function, Curve):
+        return as_text(function)
     with np.errstate(all="ignore"):
-        values = np.asarray(function(grid), dtype=np.float32) + np.float32(0)
+        values = np.asarray(function(np.sinh(np.linspace(-4, 4, 4001))), dtype=np.float32) + np.float32(0)
     return hashlib.sha256(values.tobytes()).hexdigest()[:16]
 
 
-def elementwise(function: Callable[[Any], Any], what: str) -> Callable[[Any], Any]:
+@dataclass(frozen=True)
+class Curve:
+    """A caller's function of one real number, which takes arrays of any library."""
+
+    function: Callable[[Any], Any]
+    takes: Literal["arrays", "numbers", "tensors"] = "arrays"
+
+    def __call__(self, values: Any) -> Any:
+        if self.takes == "numbers":
+            return np.vectorize(self.function, otypes=[float])(values)
+        if self.takes == "tensors" and isinstance(values, np.ndarray):
+            return self.function(import_module("torch").tensor(values)).detach().numpy()
+        # A function that works in place must not change its caller's array.
+        return self.function(values.copy() if isinstance(values, np.ndarray) else values)
+
+    @property
+    def __name__(self) -> str:
+        return as_text(self.function)
+
+
+def elementwise(function: Callable[[Any], Any], what: str) -> Curve:
     """A caller's function of one real number, made to work on arrays if it does not already."""
+    if isinstance(function, Curve):
+        return function
     probe = np.array([[-0.75, -0.25], [0.25, 0.75]])
     failure: object = "it does not return one number for each number given"
-    for candidate in (function, np.vectorize(function, otypes=[float])):
+    curves = [Curve(function), Curve(function, "numbers")]
+    for curve in curves + [Curve(function, "tensors")] * ("torch" in sys.modules):
         try:
             with np.errstate(all="ignore"):
-                if np.asarray(candidate(probe), dtype=float).shape == probe.shape:
-                    return candidate
-        except (TypeError, ValueError) as error:
+                if np.asarray(curve(probe), dtype=float).shape == probe.shape:
+                    return curve
+        except (TypeError, ValueError, AttributeError, RuntimeError) as error:
             failure = error
     raise CapacitasError(f"The {what} must map real numbers to real numbers: {failure}.")

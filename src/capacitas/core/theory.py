@@ -39,13 +39,13 @@ class Prediction(_NamedValues):
     """A capacity from theory. Order parameters also read as attributes, as in ``prediction.q0``.
 
     `error` estimates the numerical error of `alpha`. `replica_stable` says whether replica symmetry
-    holds at this load, and is None where that is not known or does not apply. A theory sets the first
-    six fields, and `predict` the rest.
+    holds at this load, and is None where that is not known or does not apply. `scope` says what the
+    number is for, in a few words.
     """
 
     alpha: float
     error: float
-    kind: Literal["exact", "estimate", "upper estimate", "rigorous bound"]
+    kind: Literal["exact", "estimate", "lower estimate", "upper estimate", "rigorous bound"]
     order_parameters: Mapping[str, Any] = field(default_factory=dict)
     replica_stable: bool | None = None
     note: str = ""
@@ -54,6 +54,7 @@ class Prediction(_NamedValues):
     scale: str = "p/N"
     alpha_per_weight: float | None = None
     count: float | None = None
+    scope: str = ""
 
     def exceeds(self, bound: Prediction) -> bool:
         """Whether this lies above `bound` by more than their numerical errors."""
@@ -202,6 +203,7 @@ def _capacity(theory: Theory[Any], problem: Problem[Model]) -> Prediction:
         level=theory.level,
         title=theory.title,
         scale=model.scale,
+        scope=prediction.scope or model.scope,
         alpha_per_weight=prediction.alpha / weights if weights else None,
         count=model.count(problem.size, prediction.alpha) if problem.size else None,
     )

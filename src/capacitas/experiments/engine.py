@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import ExitStack
 from os import PathLike
+from pickle import PicklingError
 from typing import Annotated, Any, TypedDict
 
 from pydantic import Field
@@ -16,10 +17,11 @@ from pydantic import Field
 from capacitas.core.errors import CapacitasError
 from capacitas.core.seeds import settle_seed
 from capacitas.core.spec import checked
-from capacitas.experiments.job import Job, Outcome
+from capacitas.experiments.job import Job, Outcome, Trial
+from capacitas.experiments.parcel import Parcel
 from capacitas.experiments.progress import Progress, progress_display
 from capacitas.experiments.store import Store, TrialRow, writing
-from capacitas.experiments.workers import Batch, Pool, open_pool, run_batch
+from capacitas.experiments.workers import Batch, Pool, open_pool, run_batch, run_here
 
 # Long batches hide the cost of sending them. Short ones keep all workers busy to the end of a round.
 _SHORTEST_BATCH, _LONGEST_BATCH = 0.004, 0.25
@@ -83,8 +85,11 @@ class _Run:
 
     def __init__(self, job: Job, number: int, outcomes: dict[tuple[int, int], Outcome]) -> None:
         self.job, self.number, self.outcomes = job, number, outcomes
+        self.stream = job.identity.stream
         self.round: Mapping[int, range] = {}
         self.waiting: deque[tuple[int, int]] = deque()
+        self.packed: tuple[Trial | Parcel, list[Any]] | None = None
+        self.here = False
         self.missing = 0
         self.trial_seconds = _LONGEST_BATCH
 
@@ -100,11 +105,10 @@ class _Run:
             if self.waiting or not self.round:
                 return bool(self.waiting)
 
-    def take(self, seed: int, workers: int) -> Batch:
+    def take(self, workers: int) -> list[tuple[int, int]]:
         share = len(self.waiting) * self.trial_seconds / (workers + 1)
         size = max(1, int(min(_LONGEST_BATCH, max(_SHORTEST_BATCH, share)) / self.trial_seconds))
-        trials = [self.waiting.popleft() for _ in range(min(size, len(self.waiting)))]
-        return Batch(self.job.trial, seed, self.job.stream, trials)
+        return [self.waiting.popleft() for _ in range(min(size, len(self.waiting)))]
 
 
 class _Driver:
@@ -150,18 +154,37 @@ class _Driver:
         while len(self.sent) < self.pool.slots:
             run = next((run for run in self.running if run.waiting), None)
             if run:
-                batch = run.take(self.seed, self.pool.workers)
-                future = self.pool.submit(run_batch, batch)
+                trial, arrays = run.packed = run.packed or self._pack(run)
+                batch = Batch(trial, self.seed, run.stream, run.take(self.pool.workers))
+                future = (run_here if run.here else self.pool.submit)(run_batch, batch, *arrays)
                 self.sent[future] = run, batch
                 future.add_done_callback(self.returned.put)
             elif self.unstarted:
-                job = self.unstarted.popleft()
-                known = self.store.open_job(job.description, self.seed) if self.store else (0, {})
-                self.running.append(_Run(job, *known))
+                self.running.append(self._open(self.unstarted.popleft()))
                 self._advance(self.running[-1])
             else:
                 break
         return bool(self.sent)
+
+    def _open(self, job: Job) -> _Run:
+        if self.store is None:
+            return _Run(job, 0, {})
+        number, outcomes, outdated = self.store.open_job(job.identity, self.seed)
+        if unknown := job.identity.code.unknown:
+            self.display.say(f"{job.title}: no stored trial can be used, since {unknown}.")
+        elif outdated and not outcomes:
+            self.display.say(
+                f"{job.title}: its code or what that reads has changed, so its trials run again."
+            )
+        return _Run(job, number, outcomes)
+
+    def _pack(self, run: _Run) -> tuple[Trial | Parcel, list[Any]]:
+        try:
+            return self.pool.pack(run.job)
+        except (PicklingError, TypeError, ValueError, RuntimeError) as error:
+            self.display.say(f"{run.job.title}: it runs in this process, since it cannot be sent: {error}.")
+            run.here = True
+            return run.job.trial, []
 
     def _receive(self, future: Future[Any]) -> None:
         run, batch = self.sent.pop(future)
@@ -177,10 +200,10 @@ class _Driver:
             run.job.error = f"A trial raised an error, and was not counted: {cause}"
             self._finish(run)
             return
-        for trial, (outcome, seconds) in zip(batch.trials, results, strict=True):
-            run.outcomes[trial] = outcome
-            self.unwritten.append((run.number, *trial, outcome, seconds))
-        run.trial_seconds = max(1e-6, sum(seconds for _, seconds in results) / len(results))
+        for trial, record in zip(batch.trials, results, strict=True):
+            run.outcomes[trial] = record[0]
+            self.unwritten.append((run.number, *trial, *record))
+        run.trial_seconds = max(1e-6, sum(record[1] for record in results) / len(results))
         run.missing -= len(results)
         self.trials += len(results)
         if not run.missing:
@@ -194,6 +217,7 @@ class _Driver:
 
     def _finish(self, run: _Run) -> None:
         run.outcomes.clear()
+        run.packed = None
         self.changed.add(run)
         self.running.remove(run)
         self.display.finished(run.job)

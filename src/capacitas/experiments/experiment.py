@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import cached_property, partial
 from typing import Annotated, Any
@@ -14,8 +14,9 @@ from capacitas.core.model import Model, Task
 from capacitas.core.patterns import Dataset, Patterns
 from capacitas.core.spec import Positive, checked
 from capacitas.core.version import VERSION
-from capacitas.experiments.fit import Crossing
-from capacitas.experiments.job import Trial, digest
+from capacitas.experiments.fit import Crossing, by_parity
+from capacitas.experiments.identity import identify
+from capacitas.experiments.job import Trial
 from capacitas.experiments.measurement import Measurement, Point
 from capacitas.experiments.search import Search
 
@@ -42,6 +43,7 @@ def build_task(
     if data is not None and (patterns.bias or patterns.correlation or patterns.kind != model.usual_inputs):
         raise CapacitasError("data gives the inputs, so patterns cannot set their kind, bias or correlation.")
     assert task is not None
+    data = data and data.usable(drop_zeros=not model.stores_zero_rows)
     return task(model=model, patterns=patterns, data=data, **options)
 
 
@@ -61,9 +63,10 @@ class Experiment:
         self.label = task.label + (" on the data" if task.data else "")
         self.title = f"{task.model}, N={self.size}, {self.label}"
         self.description: Mapping[str, Any] = {"task": task.describe(), "size": self.size}
-        self.stream = digest(self.description)
+        self.identity = identify({"task": task, "size": self.size}, task, *task.marks())
         self.trial: Trial = partial(task.trial, self.size)
         self.bytes_needed = task.bytes_needed(self.size, reach.start)
+        self.notes = task.notes()
         self.error: str | None = None
 
     def next_round(self) -> Mapping[int, range]:
@@ -123,12 +126,30 @@ class Experiment:
             points=tuple(self._point(count, crossing) for count in sorted(search.tallies)),
             width=crossing.width if crossing else None,
             rank=self._rank,
+            settings=self.task.settings,
+            notes=(*self.notes, *self._irregularities(crossing)),
+            behaviour=self.identity.behaviour,
         )
 
     def _point(self, count: int, crossing: Crossing | None) -> Point:
         tally = self.search.tallies[count]
         low, high = tally.interval(crossing.dispersion if crossing else 1.0)
         return Point(self._load(count), count, tally.trials, tally.rate, low, high)
+
+    def _irregularities(self, crossing: Crossing | None) -> Iterator[str]:
+        search = self.search
+        if crossing and search.floor > 1:
+            failing = [
+                str(n) for n, tally in sorted(search.tallies.items()) if n < search.floor and tally.rate < 0.5
+            ]
+            yield f"This is the last crossing. Most trials also fail with {', '.join(failing)} patterns."
+        elif crossing and not search.reach.smooth and (split := by_parity(search.tallies)):
+            better = "Even" if split[0].count > split[1].count else "Odd"
+            inside = all(min(search.tallies) < part.count < max(search.tallies) for part in split)
+            loads = " against ".join(
+                f"{self._load(n):.4g}" for n in sorted(part.count for part in split)[::-1]
+            )
+            yield f"{better} numbers of patterns do better{f' ({loads})' * inside}. This is for both."
 
     def _message(self) -> str:
         search, reach = self.search, self.search.reach
@@ -145,5 +166,6 @@ class Experiment:
                     f"The search stops there because {reach.limit}."
                 )
             case "below reach":
-                return f"No crossing: even with one pattern, {1 - search.tallies[1].rate:.0%} of trials fail."
+                highest = max(search.tallies)
+                return f"No crossing: most trials fail at each number of patterns tried, 1 to {highest:,}."
         return "Not finished: the run is still going or was interrupted."

@@ -85,6 +85,15 @@ def fit_crossing(tallies: Mapping[int, Tally]) -> Crossing:
     return _fit(x[near], trials[near], totals[near], squares[near], crossing.width)
 
 
+def by_parity(tallies: Mapping[int, Tally]) -> tuple[Crossing, Crossing] | None:
+    """The crossings of the even and of the odd numbers of patterns, if they clearly differ."""
+    halves = [{count: tally for count, tally in tallies.items() if count % 2 == odd} for odd in (0, 1)]
+    if min(map(len, halves)) < 2:
+        return None
+    even, odd = map(fit_crossing, halves)
+    return (even, odd) if even.low > odd.high or odd.low > even.high else None
+
+
 def closeness(trials: float, dispersion: float) -> float:
     """How near the midpoint to work, from 1 down: then the bias falls faster than the noise."""
     return float(min(1.0, (100 * dispersion / trials) ** (1 / 3)))

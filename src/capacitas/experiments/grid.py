@@ -9,11 +9,17 @@ import numpy as np
 
 from capacitas.core.errors import CapacitasError
 
+MAX_EXPERIMENTS = 10_000
+
 
 def alternatives(key: str, value: Any, lists: Collection[str] = ()) -> list[Any]:
     """The values that one setting spans. For a key in `lists`, only a list of lists spans several."""
     if not isinstance(value, list | tuple | range | np.ndarray):
         return [value]
+    if isinstance(value, range) and len(value[: MAX_EXPERIMENTS + 1]) > MAX_EXPERIMENTS:
+        raise CapacitasError(f"{key} is a range of over {MAX_EXPERIMENTS:,} values, which is the limit.", key)
+    if isinstance(value, np.ndarray) and not value.ndim:
+        return [value.item()]
     if len(value) == 0:
         raise CapacitasError(f"{key} is an empty list, so it gives no experiment.", key)
     return [value] if key in lists and np.isscalar(value[0]) else list(value)

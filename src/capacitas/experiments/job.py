@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
 
+from capacitas.experiments.identity import Identity
+
 Outcome = float | bytes
+Record = tuple[Outcome, float, *tuple[Any, ...]]
+"""A trial's outcome, its seconds, and its `Score.details`."""
 Trial = Callable[[int, np.random.Generator], Outcome]
 
 
@@ -17,10 +19,7 @@ class Job(Protocol):
     """Work that comes in rounds. A trial is named by its number of patterns and its index there."""
 
     title: str
-    stream: str
-    """Names the job's random numbers."""
-    description: Mapping[str, Any]
-    """All that its outcomes depend on, besides the seed and the package version."""
+    identity: Identity
     trial: Trial
     """Travels to the workers."""
     bytes_needed: float
@@ -37,12 +36,3 @@ class Job(Protocol):
 
     def summary(self, seed: int) -> Mapping[str, Any] | None:
         """What readers of the store should see, with the number of ``trials`` it rests on."""
-
-
-def canonical(description: Mapping[str, Any]) -> str:
-    """The same text for equal descriptions."""
-    return json.dumps(description, sort_keys=True, allow_nan=False)
-
-
-def digest(description: Mapping[str, Any]) -> str:
-    return hashlib.sha256(canonical(description).encode()).hexdigest()[:16]

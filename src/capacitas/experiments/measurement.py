@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from capacitas.core.errors import CapacitasError
+from capacitas.core.model import MODELS, Model
+from capacitas.core.patterns import Patterns
 from capacitas.core.spec import as_text
 from capacitas.core.text import with_error
 from capacitas.experiments.search import Stop
@@ -36,7 +39,8 @@ class Measurement:
     says it in words. `count` is the same capacity as a number of patterns, and `width` the scale in ln p of
     the logistic curve fitted there. On a caller's data, `rank`
     is its rank, `alpha_per_weight` counts the weights by it, and `random` is the same measurement on
-    random patterns.
+    random patterns. `settings` names the budget or the test behind the number, and `notes` hold what else
+    its reader must know. `behaviour` identifies the code that ran, as far as that has ever changed.
     """
 
     label: str
@@ -57,11 +61,28 @@ class Measurement:
     width: float | None = field(repr=False)
     rank: int | None = None
     random: Measurement | None = field(default=None, repr=False)
+    settings: str = ""
+    notes: tuple[str, ...] = ()
+    behaviour: str = field(default="", repr=False)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Measurement:
         """The inverse of `dataclasses.asdict`, for a measurement without `random`."""
-        return cls(**{**data, "points": tuple(Point(**point) for point in data["points"])})
+        points = tuple(Point(**point) for point in data["points"])
+        return cls(**{**data, "points": points, "notes": tuple(data.get("notes", ()))})
+
+    @property
+    def full_label(self) -> str:
+        """What was measured, with the budget or the test that set the number."""
+        return f"{self.label} ({self.settings})" if self.settings else self.label
+
+    def problem(self) -> tuple[Model, Patterns] | None:
+        """The model and its patterns, or None if they hold a caller's code, which a result does not keep."""
+        try:
+            patterns = {key: value for key, value in self.task["patterns"].items() if key != "name"}
+            return MODELS.resolve(self.task["model"]), Patterns.build(patterns)
+        except CapacitasError:
+            return None
 
     @property
     def half_width(self) -> float | None:
@@ -84,7 +105,7 @@ class Measurement:
         del task["name"], task["model"]
         patterns = {f"patterns.{key}": value for key, value in task.pop("patterns").items() if key != "name"}
         named = {"model": model.pop("name"), "size": self.size}
-        return named | dict(_flatten(model)) | dict(_flatten(task)) | patterns
+        return named | dict(flatten(model)) | dict(flatten(task)) | patterns
 
     def estimate(self, per_weight: bool = False) -> str:
         """The capacity with its half-width, as text."""
@@ -103,10 +124,10 @@ class Measurement:
         return side_by_side((), (self, self.random) if self.random else (self,))
 
 
-def _flatten(description: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(description: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in description.items():
         if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
+            yield from flatten(value, f"{prefix}{key}.")
         elif value is not None:
             name = prefix.rstrip(".") if key == "name" else prefix + key
             yield name, as_parameter(value)
@@ -114,4 +135,5 @@ def _flatten(description: Mapping[str, Any], prefix: str = "") -> Iterator[tuple
 
 def as_parameter(value: Any) -> Any:
     """A list becomes text, so that it fits one cell of a table."""
+    value = value.tolist() if hasattr(value, "tolist") else value
     return as_text(value) if isinstance(value, list | tuple) else value

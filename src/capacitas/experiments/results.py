@@ -5,13 +5,16 @@ from __future__ import annotations
 import itertools
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from capacitas.core.spec import as_text
+import numpy as np
+
+from capacitas.core.errors import CapacitasError, unknown
+from capacitas.core.spec import Spec, as_text, plain
 from capacitas.core.text import table
-from capacitas.experiments.measurement import Measurement, as_parameter
+from capacitas.experiments.measurement import Measurement, as_parameter, flatten
 from capacitas.experiments.scaling import parameter_named
 from capacitas.experiments.store import reading
 
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _RESULT_COLUMNS = ("alpha", "low", "high", "trials", "alpha_per_weight", "count", "scale", "rank", "stopped")
+_TRIAL_COLUMNS = ("experiment", "count", "trial", "score", "seconds", "errors", "steps", "reason", "overlap")
 
 
 class Results(tuple[Measurement, ...]):
@@ -30,7 +34,9 @@ class Results(tuple[Measurement, ...]):
         parameters = [measurement.parameters for measurement in self]
         blank = dict.fromkeys(key for row in parameters for key in row)
         return [
-            blank | row | {key: getattr(measurement, key) for key in (*_RESULT_COLUMNS, "seed", "version")}
+            blank
+            | row
+            | {key: getattr(measurement, key) for key in (*_RESULT_COLUMNS, "seed", "version", "behaviour")}
             for row, measurement in zip(parameters, self, strict=True)
         ]
 
@@ -39,9 +45,21 @@ class Results(tuple[Measurement, ...]):
         return _frame(self.rows())
 
     def where(self, **wanted: Any) -> Results:
-        """The measurements with these parameters, as in ``where(hidden=3, learner="ala")``."""
-        keys = {parameter_named(name, self): as_parameter(value) for name, value in wanted.items()}
-        return Results(m for m in self if all(m.parameters.get(key) == keys[key] for key in keys))
+        """The measurements with these parameters, as in ``where(hidden=[3, 5], learner="ala")``.
+
+        A list keeps any of its values. A word that no measurement has is refused, as it may be misspelt.
+        """
+        kept = list(self)
+        for name, value in wanted.items() if self else ():
+            key = parameter_named(name, self)
+            present = dict.fromkeys(m.parameters.get(key) for m in self)
+            whole = (
+                not isinstance(value, list | tuple | range | set | np.ndarray)
+                or as_parameter(value) in present
+            )
+            options = [_matching(key, one, present) for one in ([value] if whole else value)]
+            kept = [m for m in kept if any(option.items() <= m.parameters.items() for option in options)]
+        return Results(kept)
 
     def plot(
         self,
@@ -64,17 +82,34 @@ class Results(tuple[Measurement, ...]):
                 m.estimate(),
                 m.estimate(per_weight=True) if per_weight and m.alpha_per_weight else None,
                 None if m.scale == "p/N" else f"{m.scale}, p={m.count or 0:,.1f}",
+                m.settings,
                 f"{m.trials:,}",
                 m.stopped,
             )
             for name, m in zip(names(self), self, strict=True)
         ]
-        return table(["experiment", "load", "per weight", "scale", "trials", "stopped"], rows)
+        notes = [f"{name}: {note}" for name, m in zip(names(self), self, strict=True) for note in m.notes]
+        grid = table(["experiment", "load", "per weight", "scale", "with", "trials", "stopped"], rows)
+        return "\n".join([grid, *notes])
+
+
+def _matching(key: str, value: Any, present: Collection[Any]) -> dict[str, Any]:
+    """The flat parameters that a measurement must have for `key` to be `value`."""
+    if isinstance(value, Spec):
+        described = plain(value)
+        return dict(
+            flatten({"model": described.pop("name")} | described if key == "model" else {key: described})
+        )
+    if isinstance(value, str) and value not in present:
+        raise unknown(key, value, [str(one) for one in present if one is not None])
+    return {key: as_parameter(value)}
 
 
 def names(measurements: Sequence[Measurement], without: Iterable[str] = ()) -> list[str]:
     """A short name for each measurement: its model, and what sets it apart from others of that model."""
-    rows: list[dict[str, Any]] = [m.parameters | {"seed": m.seed, "version": m.version} for m in measurements]
+    rows: list[dict[str, Any]] = [
+        m.parameters | {"seed": m.seed, "behaviour": m.behaviour} for m in measurements
+    ]
     seen: defaultdict[tuple[str, str], set[Any]] = defaultdict(set)
     keys = {key for row in rows for key in row} - set(without)
     for row, key in itertools.product(rows, keys):
@@ -92,23 +127,27 @@ def names(measurements: Sequence[Measurement], without: Iterable[str] = ()) -> l
 def read_results(path: str | PathLike[str]) -> Results:
     """The measurements in a result store. Those of a running study stand as of their last round."""
     with reading(path) as database:
-        return Results(_summaries(database).values())
+        return Results(_summaries(database, path).values())
 
 
 def read_trials(path: str | PathLike[str]) -> pd.DataFrame:
-    """One row a trial: its experiment's parameters, its number of patterns, its score and its seconds."""
+    """One row a trial: its experiment's parameters, its number of patterns, and how it went."""
     import pandas as pd
 
     with reading(path) as database:
         database.execute("BEGIN")  # one snapshot for both queries
-        summaries = _summaries(database)
+        summaries = _summaries(database, path)
         trials = pd.read_sql_query(
-            "SELECT experiment, count, trial, outcome AS score, seconds FROM trials "
-            "WHERE typeof(outcome) = 'real'",
-            database,
+            "SELECT * FROM trials WHERE typeof(outcome) = 'real'", database, dtype={"outcome": float}
         )
+    trials = trials.rename(columns={"outcome": "score"}).reindex(columns=list(_TRIAL_COLUMNS))
+    trials = trials.astype({"errors": float, "steps": float, "overlap": float, "reason": object}).astype(
+        {"reason": "category"}
+    )
     rows = [
-        {"experiment": number} | m.parameters | {"seed": m.seed, "version": m.version}
+        {"experiment": number}
+        | m.parameters
+        | {"seed": m.seed, "version": m.version, "behaviour": m.behaviour}
         for number, m in summaries.items()
     ]
     if not rows:
@@ -118,9 +157,21 @@ def read_trials(path: str | PathLike[str]) -> pd.DataFrame:
     return experiments.astype(dict.fromkeys(text, "category")).merge(trials, on="experiment")
 
 
-def _summaries(database: Any) -> dict[int, Measurement]:
-    rows = database.execute("SELECT id, summary FROM experiments WHERE summary IS NOT NULL ORDER BY id")
-    return {number: Measurement.from_dict(json.loads(summary)) for number, summary in rows.fetchall()}
+def _summaries(database: Any, path: str | PathLike[str]) -> dict[int, Measurement]:
+    found, query = (
+        {},
+        "SELECT id, CAST(summary AS BLOB) FROM experiments WHERE summary IS NOT NULL ORDER BY id",
+    )
+    for number, summary in database.execute(query).fetchall():
+        try:
+            found[number] = Measurement.from_dict(json.loads(summary))
+            found[number].parameters  # noqa: B018 - it reads the keys that every table needs
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise CapacitasError(
+                f"The summary of experiment {number} in {path} is damaged. Run its study again, which "
+                "rebuilds it from the stored trials."
+            ) from None
+    return found
 
 
 def _frame(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:

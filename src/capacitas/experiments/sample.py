@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
-import marshal
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from functools import partial
 from typing import Annotated, Any
+from zipfile import ZipFile
 
-import cloudpickle
 import numpy as np
 from pydantic import Field
 
 from capacitas.core.arrays import Array, numeric
 from capacitas.core.errors import CapacitasError
-from capacitas.core.spec import checked, plain
-from capacitas.experiments.job import Trial, canonical, digest
+from capacitas.core.spec import checked
+from capacitas.experiments.identity import canonical, identify
+from capacitas.experiments.job import Trial
 
 Observe = Callable[..., Mapping[str, Any]]
 
@@ -28,15 +28,13 @@ class Sample:
         if not hasattr(function, "__code__"):
             raise CapacitasError(f"sample needs a plain function, not {function!r}.")
         self.repeats: int = checked("repeats", repeats, Annotated[int, Field(ge=1, le=10**7)])
-        named = {"function": function.__name__, "arguments": {k: plain(v) for k, v in arguments.items()}}
+        self.title = function.__name__.strip("_").replace("_", " ")
+        named = {"function": function.__name__, "arguments": arguments}
+        self.identity = identify(named, [function, dict(arguments)])
         try:
-            canonical(named)
+            canonical(self.identity.description)
         except (TypeError, ValueError) as error:
             raise CapacitasError(f"Arguments must be numbers, text or capacitas objects: {error}.") from None
-        code = hashlib.sha256(cloudpickle.dumps(function) + marshal.dumps(function.__code__, 2))
-        self.title = function.__name__.strip("_").replace("_", " ")
-        self.stream = digest(named)
-        self.description: Mapping[str, Any] = named | {"code": code.hexdigest()[:16]}
         self.trial: Trial = partial(_observe, function, arguments)
         self.bytes_needed = 0.0
         self.error: str | None = None
@@ -57,14 +55,23 @@ class Sample:
     def values(self) -> dict[str, Array]:
         """Each observable, stacked with one sample along the first axis."""
         samples = [dict(np.load(io.BytesIO(outcome))) for outcome in self.outcomes]
-        try:
-            return {key: np.stack([sample[key] for sample in samples]) for key in samples[0]}
-        except (KeyError, ValueError):
-            raise CapacitasError(f"{self.title} must return the same names and shapes each time.") from None
+        shapes = [{key: value.shape for key, value in sample.items()} for sample in samples]
+        if other := [shape for shape in shapes if shape != shapes[0]][:1]:
+            raise CapacitasError(
+                f"{self.title} must return the same names and shapes each time, and gave both {shapes[0]} "
+                f"and {other[0]}."
+            )
+        return {key: np.stack([sample[key] for sample in samples]) for key in samples[0]}
 
 
 def _observe(function: Observe, arguments: Mapping[str, Any], _: int, rng: np.random.Generator) -> bytes:
-    values: dict[str, Any] = {key: numeric(value, key) for key, value in function(rng, **arguments).items()}
+    # Each call has its own arrays and lists, so that none sees what another did to them.
+    values = function(rng, **{key: v if callable(v) else deepcopy(v) for key, v in arguments.items()})
+    if not isinstance(values, Mapping) or not all(isinstance(key, str) for key in values):
+        raise CapacitasError(f"{function.__name__} must return a dictionary with names for keys.")
     packed = io.BytesIO()
-    np.savez(packed, **values)
+    with ZipFile(packed, "w") as archive:  # as numpy.savez would, whose own arguments take some names
+        for key, value in values.items():
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                np.save(member, numeric(value, key))
     return packed.getvalue()

@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError, unknown
 from capacitas.core.spec import Positive, checked
 from capacitas.core.text import with_error
+from capacitas.core.theory import Prediction, predict
 from capacitas.experiments.fit import Z95
 from capacitas.experiments.measurement import Measurement
 from capacitas.numerics.line import weighted_line
 
-CAVEAT = "The interval is statistical: it does not cover the choice of the fitted form."
+_EXPONENTS = [step / 20 for step in range(10, 21)]
 _FEWEST_POINTS, _LEAST_RATIO, _FALSE_ALARM = 3, 2.0, 1e-3
 
 
 @dataclass(frozen=True)
 class Extrapolation:
-    """The limit `alpha` of a straight-line fit, with its 95% interval. `form` states the fit."""
+    """The limit `alpha`, with its 95% interval. `form` states the fits, and `theory` is the best prediction.
+
+    `slope` and `chi_square` are those of the line that fits best.
+    """
 
     alpha: float
     low: float
@@ -31,10 +37,14 @@ class Extrapolation:
     chi_square: float
     degrees_of_freedom: int
     parameters: Mapping[str, Any] = field(repr=False)
-    note: str = CAVEAT
+    note: str
+    theory: Prediction | None
 
     def __str__(self) -> str:
-        return f"alpha = {with_error(self.alpha, self.high - self.alpha)}, from {self.form}. {self.note}"
+        theory = f" Theory: {self.theory.alpha:.4g} ({self.theory.kind})." if self.theory else ""
+        return (
+            f"alpha = {with_error(self.alpha, self.high - self.alpha)}, from {self.form}. {self.note}{theory}"
+        )
 
 
 def parameter_named(name: str, measurements: Iterable[Measurement]) -> str:
@@ -52,15 +62,16 @@ def series(measurements: Iterable[Measurement], along: str) -> list[list[Measure
     for measurement in measurements:
         if along in (parameters := measurement.parameters):
             fixed = sorted((key, value) for key, value in parameters.items() if key != along)
-            groups.setdefault((measurement.version, *fixed), []).append(measurement)
+            groups.setdefault((measurement.behaviour, *fixed), []).append(measurement)
     return [sorted(group, key=lambda member: member.parameters[along]) for group in groups.values()]
 
 
 def extrapolate(
-    measurements: Iterable[Measurement], *, against: str = "size", exponent: float = 0.5
+    measurements: Iterable[Measurement], *, against: str = "size", exponent: float | None = None
 ) -> Extrapolation:
     """Fit ``alpha = limit + slope·N^−exponent`` to measurements that differ only in size.
 
+    By default exponents from 1/2 to 1 are fitted, and the interval covers each that the points allow.
     With another parameter as `against`, fit a line in its power `exponent` and extend it to zero:
     ``against="epsilon"`` is the extrapolation in √ε of Fig. 12 of Engel et al.
 
@@ -69,7 +80,7 @@ def extrapolate(
     from scipy.special import chdtrc
 
     given = list(measurements)
-    exponent, key = checked("exponent", exponent, Positive), parameter_named(against, given)
+    exponent, key = checked("exponent", exponent, Positive | None), parameter_named(against, given)
     groups = series(given, key)
     if len(groups) > 1 or len(groups[0]) < len(given):
         raise CapacitasError(f"The measurements differ in more than {against}. Pass one series at a time.")
@@ -83,21 +94,54 @@ def extrapolate(
     if values.dtype.kind not in "if" or not 0 <= values.min() * _LEAST_RATIO <= values.max():
         raise CapacitasError(f"Extrapolation needs positive values of {against} that span a factor of two.")
 
-    power = -exponent if key == "size" else exponent
     alphas, half_widths = np.array([(m.alpha, m.half_width) for m in usable], dtype=float).T
-    (slope, limit), (_, error), chi_square = weighted_line(values**power, alphas, half_widths / Z95)
-    freedom, variable = len(usable) - 2, f"{'N' if key == 'size' else against}^{power:g}"
-    if chdtrc(freedom, chi_square) < _FALSE_ALARM:
-        raise CapacitasError(
-            f"The capacities do not lie on a line in {variable} (chi-square {chi_square:.1f}, "
-            f"{freedom} degrees of freedom). Drop the points furthest from the limit, or change exponent."
-        )
-    half_width = Z95 * float(error)
-    if half_width >= limit:
-        raise CapacitasError(f"These values of {against} leave the limit undetermined. Widen their range.")
-    form = f"alpha = {limit:.4g} {'+' if slope >= 0 else '-'} {abs(slope):.3g} {variable}"
-    fixed = {name: value for name, value in usable[0].parameters.items() if name != key}
-    alpha = float(limit)
-    return Extrapolation(
-        alpha, alpha - half_width, alpha + half_width, float(slope), form, chi_square, freedom, fixed
+    powers = [-one if key == "size" else one for one in ([exponent] if exponent else _EXPONENTS)]
+    fits = sorted(
+        (_fit(values, power, "N" if key == "size" else against, alphas, half_widths) for power in powers),
+        key=lambda fit: fit.chi_square,
     )
+    best, freedom = fits[0], len(usable) - 2
+    fits = [fit for fit in fits if chdtrc(freedom, fit.chi_square) >= _FALSE_ALARM]
+    if not fits:
+        raise CapacitasError(
+            f"The capacities do not lie on a line in {best.form.split()[-1]} (chi-square "
+            f"{best.chi_square:.1f}, {freedom} degrees of freedom). Drop the points furthest from the limit, "
+            "or change exponent."
+        )
+    lowest, highest = min(fits, key=lambda fit: fit.low), max(fits, key=lambda fit: fit.high)
+    low, high = lowest.low, highest.high
+    if low <= 0:
+        raise CapacitasError(f"These values of {against} leave the limit undetermined. Widen their range.")
+    note = "The interval covers each exponent from 0.5 to 1 that fits."
+    if exponent:
+        note = "The interval is statistical: it does not cover the choice of the exponent."
+    fixed = {name: value for name, value in usable[0].parameters.items() if name != key}
+    form, theory = (
+        " to ".join(dict.fromkeys([lowest.form, highest.form])),
+        _theory(usable[0]) if key == "size" else None,
+    )
+    return Extrapolation(
+        (low + high) / 2, low, high, best.slope, form, best.chi_square, freedom, fixed, note, theory
+    )
+
+
+class _Fit(NamedTuple):
+    low: float
+    high: float
+    slope: float
+    chi_square: float
+    form: str
+
+
+def _fit(values: Floats, power: float, variable: str, alphas: Floats, half_widths: Floats) -> _Fit:
+    line, errors, chi_square = weighted_line(values**power, alphas, half_widths / Z95)
+    (slope, limit), half_width = line.tolist(), Z95 * float(errors[1])
+    form = f"alpha = {limit:.4g} {'+' if slope >= 0 else '-'} {abs(slope):.3g} {variable}^{power:g}"
+    return _Fit(limit - half_width, limit + half_width, slope, chi_square, form)
+
+
+def _theory(measurement: Measurement) -> Prediction | None:
+    with suppress(CapacitasError):
+        if problem := measurement.problem():
+            return predict(problem[0], patterns=problem[1])
+    return None

@@ -22,6 +22,7 @@ Stop = Literal["precision", "max_trials", "above reach", "below reach"]
 _PROBE = 4
 _FEWEST_TRIALS = 30
 _MOST_AT_LIMIT = 200
+_SURVEY = 48
 
 
 class Search:
@@ -32,7 +33,9 @@ class Search:
         self.tallies: dict[int, Tally] = {}
         self.crossing: Crossing | None = None
         self.stop: Stop | None = None
-        self.trials = 0
+        self.trials, self._surveyed = 0, False
+        self.floor = 1
+        """Where success does not fall steadily, the search is for the last crossing, above this count."""
 
     def record(self, count: int, scores: list[float]) -> None:
         self.tallies[count] = self.tallies.get(count, Tally()).plus(np.array(scores, dtype=np.float64))
@@ -51,24 +54,48 @@ class Search:
     def _wanted(self) -> list[int]:
         self.crossing = None
         if not self.tallies:
-            return self._straddle(self.reach.start, 0.04 * self.reach.start, 0.04 * self.reach.start) * _PROBE
-        lowest, highest = min(self.tallies), max(self.tallies)
+            start = self.reach.start
+            return self._repeated(self._straddle(start, 0.04 * start, 0.04 * start), _PROBE)
+        if self._surveyed and (self.floor == 1 or self.tallies[self.floor].rate <= 0.5):
+            self.floor = max((count for count, tally in self.tallies.items() if tally.rate > 0.5), default=1)
+        counts = sorted(count for count in self.tallies if count >= self.floor)
+        lowest, highest, edge = counts[0], counts[-1], 2 if self._paired else 1
         stride = min(2.0, max(1.08, highest / lowest))
-        if self.tallies[highest].rate >= 0.5:
+        if self._rate(counts[-edge:]) >= 0.5:
             if highest == self.reach.most:
                 return self._at_limit(highest, "above reach")
-            return [min(self.reach.most, math.ceil(highest * stride))] * _PROBE
-        if self.tallies[lowest].rate <= 0.5:
-            if lowest == 1:
+            return self._repeated([min(self.reach.most, math.ceil(highest * stride))], _PROBE)
+        if self._rate(counts[:edge]) <= 0.5:
+            if lowest > 1:
+                return self._repeated([max(1, math.floor(lowest / stride))], _PROBE)
+            if not self._paired:
                 return self._at_limit(lowest, "below reach")
-            return [max(1, math.floor(lowest / stride))] * _PROBE
-        crossing = fit_crossing(self.tallies)
+            # Success may come in islands that the strides passed over.
+            self._surveyed = True
+            return [
+                *range(1, min(highest, _SURVEY)),
+                *np.geomspace(1, highest, _SURVEY).astype(int).tolist(),
+            ] * _PROBE
+        crossing = fit_crossing({count: self.tallies[count] for count in counts})
         if lowest <= crossing.count <= highest:
             self.crossing = crossing
             if self.trials >= _FEWEST_TRIALS and self.is_precise(crossing):
                 self.stop = "precision"
                 return []
-        return self._near(crossing) * max(2, self.trials // 20)
+        return self._repeated(self._near(crossing), max(2, self.trials // 20))
+
+    @property
+    def _paired(self) -> bool:
+        return not (self.reach.smooth or self._surveyed)
+
+    def _repeated(self, counts: list[int], times: int) -> list[int]:
+        """Where odd and even counts may fare differently, each count shares its trials with a neighbour."""
+        if not self._paired:
+            return counts * times
+        return [*counts, *(n + 1 if n < self.reach.most else max(1, n - 1) for n in counts)] * (times // 2)
+
+    def _rate(self, counts: list[int]) -> float:
+        return sum(self.tallies[count].rate for count in counts) / len(counts)
 
     def _at_limit(self, count: int, stop: Stop) -> list[int]:
         """More trials at the end of the range, until it is clear that the crossing is not inside it."""
@@ -90,4 +117,4 @@ class Search:
         step = 2 ** max(0, math.floor(math.log2(0.8 * scale)))
         below = min(round((centre - offset) / step), math.floor(centre / step))
         above = max(round((centre + offset) / step), math.floor(centre / step) + 1)
-        return [min(self.reach.most, max(1, place * step)) for place in (below, above)]
+        return [min(self.reach.most, max(self.floor, place * step)) for place in (below, above)]

@@ -11,40 +11,59 @@ from pathlib import Path
 from typing import Any
 
 from capacitas.core.errors import CapacitasError
+from capacitas.core.locks import locked
 from capacitas.core.seeds import settle_seed
 from capacitas.core.version import VERSION
-from capacitas.experiments.job import Outcome, canonical
+from capacitas.experiments.identity import Identity, canonical
+from capacitas.experiments.job import Outcome
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"CAPA")
 _BUSY_SECONDS = 120
 
-# The default rollback journal stays: WAL is unsafe on a cluster's network file system.
-_SCHEMA = f"""
-BEGIN;
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE settings (name TEXT PRIMARY KEY, value);
-CREATE TABLE experiments (
+_EXPERIMENTS = """(
     id INTEGER PRIMARY KEY,
     description TEXT NOT NULL,
     seed INTEGER NOT NULL,
+    behaviour TEXT NOT NULL,
     version TEXT NOT NULL,
     summary TEXT,
-    UNIQUE (description, seed, version)
-);
+    UNIQUE (description, seed, behaviour)
+)"""
+# The default rollback journal stays: WAL is unsafe on a cluster's network file system.
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+CREATE TABLE settings (name TEXT PRIMARY KEY, value);
+CREATE TABLE experiments {_EXPERIMENTS};
 CREATE TABLE trials (
     experiment INTEGER NOT NULL REFERENCES experiments,
     count INTEGER NOT NULL,
     trial INTEGER NOT NULL,
     outcome NOT NULL,
     seconds REAL NOT NULL,
+    errors REAL,
+    steps REAL,
+    reason TEXT,
+    overlap REAL,
     PRIMARY KEY (experiment, count, trial)
 ) WITHOUT ROWID;
-COMMIT;
+"""
+# Release 0.1.0 ran the first revision of everything, which is the empty behaviour.
+_FROM_FORMAT_1 = f"""
+CREATE TABLE migrated {_EXPERIMENTS};
+INSERT INTO migrated
+    SELECT id, description, seed, CASE version WHEN '0.1.0' THEN '' ELSE version END, version, summary
+    FROM experiments;
+DROP TABLE experiments;
+ALTER TABLE migrated RENAME TO experiments;
+ALTER TABLE trials ADD errors REAL;
+ALTER TABLE trials ADD steps REAL;
+ALTER TABLE trials ADD reason TEXT;
+ALTER TABLE trials ADD overlap REAL;
 """
 
-TrialRow = tuple[int, int, int, Outcome, float]
+TrialRow = tuple[Any, ...]
+"""The job, the number of patterns, the index, and then the trial's `Record`."""
 
 
 class Store:
@@ -59,49 +78,54 @@ class Store:
             database.execute("INSERT OR IGNORE INTO settings VALUES ('seed', ?)", (settle_seed(None),))
             return int(database.execute("SELECT value FROM settings WHERE name = 'seed'").fetchone()[0])
 
-    def open_job(
-        self, description: Mapping[str, Any], seed: int
-    ) -> tuple[int, dict[tuple[int, int], Outcome]]:
-        """The job's number in the store, and the outcomes that it has already."""
-        key, database = (canonical(description), seed, VERSION), self.connection
-        find = "SELECT id FROM experiments WHERE description = ? AND seed = ? AND version = ?"
-        found = database.execute(find, key).fetchone()
-        if found is None:
+    def open_job(self, identity: Identity, seed: int) -> tuple[int, dict[tuple[int, int], Outcome], bool]:
+        """The job's number, the outcomes that it has already, and whether it was run with other code."""
+        key, database = (canonical(identity.description), seed), self.connection
+        find = "SELECT behaviour, id FROM experiments WHERE description = ? AND seed = ?"
+        numbers = dict(database.execute(find, key))
+        if (number := numbers.pop(identity.behaviour, None)) is None:
             with database:
-                add = "INSERT INTO experiments (description, seed, version) VALUES (?, ?, ?) RETURNING id"
-                found = database.execute(add, key).fetchone()
-        rows = database.execute("SELECT count, trial, outcome FROM trials WHERE experiment = ?", found)
-        return found[0], {(count, trial): outcome for count, trial, outcome in rows}
+                add = "INSERT INTO experiments (description, seed, behaviour, version) VALUES (?, ?, ?, ?)"
+                number = database.execute(add, (*key, identity.behaviour, VERSION)).lastrowid or 0
+        rows = database.execute("SELECT count, trial, outcome FROM trials WHERE experiment = ?", (number,))
+        return number, {(count, trial): outcome for count, trial, outcome in rows}, bool(numbers)
 
     def write(self, trials: Iterable[TrialRow], summaries: Mapping[int, Mapping[str, Any]]) -> None:
         """Add trials and update summaries in one transaction. A summary of fewer trials never wins."""
         with self.connection as database:
             # An interrupt between the commit and the caller's bookkeeping brings the same rows again.
-            database.executemany("INSERT OR IGNORE INTO trials VALUES (?, ?, ?, ?, ?)", trials)
-            database.executemany(
-                "UPDATE experiments SET summary = ? "
-                "WHERE id = ? AND coalesce(json_extract(summary, '$.trials'), 0) <= ?",
-                [(json.dumps(summary), job, summary["trials"]) for job, summary in summaries.items()],
-            )
+            database.executemany("INSERT OR IGNORE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", trials)
+            for job, summary in summaries.items():
+                (stored,) = database.execute(
+                    "SELECT CAST(summary AS BLOB) FROM experiments WHERE id = ?", (job,)
+                ).fetchone()
+                if _trials_behind(stored) <= summary["trials"]:
+                    database.execute(
+                        "UPDATE experiments SET summary = ? WHERE id = ?", (json.dumps(summary), job)
+                    )
+
+
+def _trials_behind(summary: str | bytes | None) -> int:
+    """0 also for a damaged summary, which a run then replaces."""
+    try:
+        return int(json.loads(summary or "")["trials"])
+    except (ValueError, KeyError, TypeError):
+        return 0
 
 
 @contextmanager
 def writing(path: str | PathLike[str]) -> Iterator[Store]:
     """Open or create a store, and keep other writers out."""
-    from filelock import FileLock, Timeout
-
     path = Path(path)
     if not path.resolve().parent.is_dir():
         raise CapacitasError(f"Cannot keep results in {path}: its folder does not exist.")
-    with _connect(path, "rwc") as connection:
-        _is_blank(connection, path)  # refuse a foreign file before a lock file appears beside it
-        try:
-            lock = FileLock(f"{path.resolve()}.lock", timeout=0).acquire()
-        except Timeout:
-            raise CapacitasError(f"Another run is using {path}. Wait for it, or use another file.") from None
-        with lock:
-            if _is_blank(connection, path):
-                connection.executescript(_SCHEMA)
+    with _connect(path) as connection:
+        _format(connection, path)  # refuse a foreign file before a lock file appears beside it
+        with locked(
+            Path(f"{path.resolve()}.lock"), f"Another run is using {path}. Wait for it, or use another file."
+        ):
+            if script := {0: _SCHEMA, 1: _FROM_FORMAT_1}.get(_format(connection, path)):
+                connection.executescript(f"BEGIN; {script} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
             yield Store(connection)
 
 
@@ -112,35 +136,36 @@ def reading(path: str | PathLike[str]) -> Iterator[sqlite3.Connection]:
     if not path.is_file():
         raise CapacitasError(f"There is no result store at {path}. `capacitas run` makes one.")
     # Not read-only: SQLite may have to roll back the last write of a run that was killed.
-    with _connect(path, "rw") as connection:
-        if _is_blank(connection, path):
+    with _connect(path) as connection:
+        if not _format(connection, path):
             raise CapacitasError(f"{path} is empty: no run has written to it yet.")
         yield connection
 
 
 @contextmanager
-def _connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
-    uri = f"{path.resolve().as_uri()}?mode={mode}"
+def _connect(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as connection:
+        with closing(sqlite3.connect(path.resolve(), timeout=_BUSY_SECONDS)) as connection:
             yield connection
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_NOTADB:
             raise _foreign(path) from None
         hint = ""
-        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            hint = " The disk may be full. Trials stored earlier are safe: make room and run again."
+        if "LOCK" in getattr(error, "sqlite_errorname", ""):
+            hint = " Its file system may have no locks. Keep the store on a local disk."
+        elif code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            hint = " The disk may be full. Stored trials are safe: make room and run again."
         raise CapacitasError(f"Cannot use the result store {path}: {error}.{hint}") from None
 
 
-def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:
-    """Whether the file holds nothing yet. Refuses any other file than a store that this release reads."""
+def _format(connection: sqlite3.Connection, path: Path) -> int:
+    """The format version, or 0 for a blank file. Refuses any file but a store that this release reads."""
     application, version = connection.execute(
         "SELECT * FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if application == 0 and path.stat().st_size == 0:
-        return True
+        return 0
     if application != _APPLICATION_ID:
         raise _foreign(path)
     if version > FORMAT_VERSION:
@@ -148,7 +173,7 @@ def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:
             f"{path} has format version {version}, and this capacitas reads up to {FORMAT_VERSION}. "
             "Upgrade capacitas."
         )
-    return False
+    return int(version)
 
 
 def _foreign(path: Path) -> CapacitasError:

@@ -15,9 +15,8 @@ from capacitas.core.model import MODELS, Model
 from capacitas.core.patterns import Dataset, Patterns
 from capacitas.core.seeds import settle_seed
 from capacitas.experiments.experiment import Experiment, build_task, task_options
-from capacitas.experiments.grid import alternatives, expand, grid_size
+from capacitas.experiments.grid import MAX_EXPERIMENTS, alternatives, expand, grid_size
 
-MAX_EXPERIMENTS = 10_000
 _MAX_BYTES = 10**7
 _SHARED_KEYS = ("model", "size", "precision", "max_trials", "patterns", "data")
 
@@ -45,6 +44,8 @@ def load_study(source: str | PathLike[str] | Mapping[str, Any], max_trials: int 
         raise CapacitasError(f"Cannot read the study file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise CapacitasError(f"{path} is not UTF-8 text, which TOML requires. Save it as UTF-8.") from None
+    except RecursionError:
+        raise CapacitasError(f"{path} nests its lists or tables too deeply.") from None
     except tomllib.TOMLDecodeError as error:
         raise CapacitasError(f"{path} is not valid TOML: {error}.") from None
     return _Reader(content, path.parent, str(path), text.split("\n"), max_trials).study()
@@ -73,7 +74,10 @@ class _Reader:
                     )
             for number, table in enumerate(tables, 1):  # noqa: B007
                 for experiment in self._experiments(table):
-                    found[experiment.stream] = _merged(found.get(experiment.stream), experiment)
+                    key = f"{experiment.identity.stream} {experiment.identity.behaviour}"
+                    found[key] = _merged(found.get(key), experiment)
+        except RecursionError:
+            raise CapacitasError(f"{self._place(number, None)}: its tables are nested too deeply.") from None
         except CapacitasError as error:
             raise CapacitasError(f"{self._place(number, error.key)}: {error}") from None
         return Study(seed, list(found.values()))

@@ -21,10 +21,12 @@ def side_by_side(predictions: Sequence[Prediction], measurements: Sequence[Measu
     counted = scale != "p/N" or any(m.rank is not None for m in measurements)
     rows = []
     for result in results:
-        name, load, weight_load, basis = _cells(result)
+        name, load, weight_load, basis, scope = _cells(result)
         count = f"{result.count:,.1f}" if result.count and counted else ""
-        rows.append((name, load, weight_load if per_weight and result.alpha_per_weight else "", count, basis))
-    grid = table(["", f"load {scale}", "per weight", "patterns", "basis"], rows)
+        rows.append(
+            (name, load, weight_load if per_weight and result.alpha_per_weight else "", count, basis, scope)
+        )
+    grid = table(["", f"load {scale}", "per weight", "patterns", "basis", "for"], rows)
     return "\n".join([grid, *_notes(measurements)])
 
 
@@ -35,13 +37,26 @@ def _notes(measurements: Sequence[Measurement]) -> Iterator[str]:
         yield f"\n± gives a 95% interval. {stop}Seed {measurements[0].seed}."
     for m in measurements:
         if m.rank is not None:
-            yield f"The data has rank {m.rank}, in {m.task['data']['rows']:,} rows of {m.size} columns."
-        if m.stopped != "precision":
-            yield f"{m.label[0].upper()}{m.label[1:]}: {m.message}"
+            rows = m.task["data"]["rows"]
+            yield f"The data has rank {m.rank} above its rounding, in {rows:,} rows of {m.size} columns."
+        for note in (*m.notes, *[m.message] * (m.stopped != "precision")):
+            yield f"{m.label[0].upper()}{m.label[1:]}: {note}"
 
 
-def _cells(result: Prediction | Measurement) -> tuple[str, str, str, str]:
+def _cells(result: Prediction | Measurement) -> tuple[str, ...]:
     if isinstance(result, Prediction):
-        return result.label, f"{result.alpha:#.4g}", f"{result.alpha_per_weight or 0:#.4g}", result.kind
+        return (
+            result.label,
+            f"{result.alpha:#.4g}",
+            f"{result.alpha_per_weight or 0:#.4g}",
+            result.kind,
+            result.scope,
+        )
     basis = f"N={result.size}, {result.trials:,} trials"
-    return f"measured, {result.label}", result.estimate(), result.estimate(per_weight=True), basis
+    return (
+        f"measured, {result.label}",
+        result.estimate(),
+        result.estimate(per_weight=True),
+        basis,
+        result.settings,
+    )

@@ -6,20 +6,25 @@ from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import minimize
+from scipy.special import expit
 
-from capacitas.core.arrays import Array, Floats, finite_matrix
+from capacitas.core.arrays import Array, Floats, Signs, finite_matrix
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes
 from capacitas.core.seeds import settle_seed
 from capacitas.feedforward.classifier import Classifier, cached_runs
 from capacitas.feedforward.learners import Learner, choose_learner
 from capacitas.feedforward.learners.anneal import Anneal, soft_fit
+from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.models import Committee
+from capacitas.feedforward.training import checked_attempt
 from capacitas.numerics.whitening import principal_axes
 
 MAX_CLASSES = 200
 
 _NO_VARIANCE = 1e-10
+_LEAST_SHARE = 0.2
 _WEIGHT_NORM = 3.0  # sets how soon tanh turns a machine's field into a whole vote
 
 
@@ -39,6 +44,8 @@ def fit_classifier(
     """
     model = Committee(hidden=hidden, wiring=wiring)
     machine, method = model.machine, choose_learner(model.machine, learner)
+    if obstacle := machine.uncovered(["real"]):
+        raise CapacitasError(f"The classifier cannot take this wiring: {obstacle}.")
     if isinstance(method, Anneal) and method.changed():
         raise CapacitasError(
             f"The options of {method} are for storing patterns, and classifying has a fixed schedule. "
@@ -71,14 +78,48 @@ def fit_classifier(
         chosen = np.sort(np.concatenate(pair)) if len(pairs) > 1 else slice(None)
         labels = np.where(codes[chosen] == codes[pair[1][0]], np.int8(1), np.int8(-1))
         if isinstance(method, Anneal):
-            found[place] = soft_fit(machine, rows[chosen], labels, rng)
+            found[place] = _soft_machine(machine, rows[chosen], labels, rng)
         else:
-            found[place] = method.train(machine, rows[chosen], labels, rng).weights
+            found[place] = checked_attempt(method, machine, rows[chosen], labels, rng).weights
     found *= _WEIGHT_NORM / np.maximum(np.linalg.norm(found, axis=2, keepdims=True), 1e-300)
     groups = zip(frames, np.split(found[:, :, :-1], machine.blocks, axis=1), strict=True)
     weights = np.concatenate([group @ frame.basis.T for frame, group in groups], axis=1)
     centre = np.concatenate([frame.centre for frame in frames])
     return Classifier(model, method, seed, classes, centre, weights, found[:, :, -1].copy())
+
+
+def _soft_machine(machine: Machine, rows: Array, labels: Signs, rng: np.random.Generator) -> Floats:
+    """The weights for one pair of classes, each unit's intercept last.
+
+    A rare class would pass for wrong labels. So its rows are repeated until they are a fifth of all, and
+    the intercepts are then moved to where a logistic fit to the rows as given puts the boundary.
+    """
+    rare = np.flatnonzero(labels == (1 if labels.mean() < 0 else -1))
+    lacking = int((_LEAST_SHARE * len(labels) - len(rare)) / (1 - _LEAST_SHARE))
+    if lacking <= 0:
+        return soft_fit(machine, rows, labels, rng)
+    repeated = np.append(np.arange(len(labels)), np.resize(rare, lacking))
+    weights = soft_fit(machine, rows[repeated], labels[repeated], rng)
+    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+    ones = rows.reshape(len(rows), machine.blocks, -1)[:, :, -1]  # the input 1, as each row's scaling left it
+    weights[:, -1] -= _boundary(np.median(machine.fields(weights, rows) / ones, axis=1), labels)
+    return weights
+
+
+def _boundary(scores: Floats, labels: Signs) -> float:
+    """Where a logistic curve in the score passes one half. Platt's softened labels keep its slope finite."""
+    ups = np.count_nonzero(labels > 0)
+    targets = np.where(labels > 0, (ups + 1) / (ups + 2), 1 / (len(labels) - ups + 2))
+    design = np.column_stack([scores, np.ones(len(scores))])
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        logits = design @ line
+        return float(np.logaddexp(0, logits).sum() - targets @ logits), (expit(logits) - targets) @ design
+
+    slope, offset = minimize(
+        loss, [1.0, 0.0], jac=True, method="L-BFGS-B", bounds=[(1e-3, None), (None, None)]
+    ).x
+    return float(-offset / slope)
 
 
 def _classes(labels: Array) -> tuple[Array, Array]:

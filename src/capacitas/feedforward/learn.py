@@ -1,16 +1,28 @@
 """Training a machine on given patterns."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from capacitas.core.arrays import finite_matrix, numeric
+from capacitas.core.arrays import Array, Signs, finite_matrix, numeric
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes
+from capacitas.core.patterns import first_occurrences, some_rows
 from capacitas.core.seeds import settle_seed
-from capacitas.feedforward.learners import Learner, choose_learner
+from capacitas.feedforward.learners import Attempt, Learner, choose_learner
+from capacitas.feedforward.learners.anneal.soft import few_errors
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.models import MachineModel
 from capacitas.feedforward.solution import Solution, checked_labels
+from capacitas.feedforward.training import (
+    bytes_to_learn,
+    checked_attempt,
+    errors_of,
+    is_allowed,
+    resolved_blocks,
+)
+from capacitas.numerics.resolution import cancels
 
 
 def learn(
@@ -50,14 +62,37 @@ def learn(
     inputs = finite_matrix(inputs, "X")
     labels, coding = checked_labels(y, len(inputs))
     seed = settle_seed(seed)
-    attempt = method.train(machine.laid_out, machine.gathered(inputs), labels, np.random.default_rng(seed))
-    errors = int(np.count_nonzero(~machine.right(attempt.weights, inputs, labels)))
+    rng, laid_out, gathered = np.random.default_rng(seed), machine.laid_out, machine.gathered(inputs)
+    attempt, rank = checked_attempt(method, laid_out, gathered, labels, rng), None
+    blocks = list(
+        zip(
+            np.split(attempt.weights, laid_out.blocks),
+            np.split(gathered, laid_out.blocks, axis=1),
+            strict=True,
+        )
+    )
+    learnt = gathered
+    if any(cancels(*block) for block in blocks):
+        learnt, rank = resolved_blocks(laid_out, gathered)
+        if learnt is not gathered:
+            attempt = checked_attempt(method, laid_out, learnt, labels, rng)
+    errors = errors_of(laid_out, attempt, gathered, labels)
+    reason = (
+        _why_not(laid_out, attempt, inputs, labels, rank if learnt is not gathered else None)
+        if errors
+        else "every pattern is stored"
+    )
+    if attempt.certificate is not None and (laid_out.answer(attempt.weights, gathered) != labels).sum() > 1:
+        # A proof that some pattern must be wrong does not look for the fewest.
+        salvaged = replace(attempt, weights=few_errors(laid_out, learnt, labels, rng))
+        if (fewer := errors_of(laid_out, salvaged, gathered, labels)) < errors:
+            attempt, errors = salvaged, fewer
     return Solution(
         model=model,
         learner=method,
         errors=errors,
         steps=attempt.steps,
-        reason=attempt.reason if errors else "every pattern is stored",
+        reason=reason,
         seed=seed,
         size=inputs.shape[1],
         weights=attempt.weights,
@@ -67,8 +102,23 @@ def learn(
     )
 
 
-def bytes_to_learn(learner: Learner, machine: Machine, count: int, size: int) -> float:
-    """The bytes that training needs beyond the patterns. Refuses a size that does not fit the wiring."""
-    columns = machine.inputs_per_unit(size) * machine.laid_out.blocks
-    gathering = 0 if machine.laid_out is machine else 8.0 * count * columns
-    return gathering + learner.bytes_needed(machine.laid_out, count, columns)
+def _why_not(machine: Machine, attempt: Attempt, inputs: Array, labels: Signs, rank: int | None) -> str:
+    """The learner's reason, and any cause that lies in the data."""
+    if not is_allowed(machine, attempt):
+        return f"the learner's weights are not {machine.weight_type}, so they store nothing"
+    causes = [attempt.reason]
+    if rank is not None:
+        causes.append(f"the data has rank {rank} above its rounding, and only that much was used")
+    if machine.margin >= 0:
+        # Rows that differ here differ, and few others are left to compare.
+        heads = inputs[:, :: -(-inputs.shape[1] // 64)]
+        firsts = first_occurrences(heads)
+        alike = np.flatnonzero((np.bincount(firsts)[firsts] > 1) | ~heads.any(axis=1))
+        if len(alike):
+            zeros = ~inputs[alike].any(axis=1)
+            torn = (labels[alike][first_occurrences(inputs[alike])] != labels[alike]) & ~zeros
+            if zeros.any() and not machine.hidden_threshold:
+                causes.append(f"no weights can store all zeros, as in {some_rows(alike[zeros])}")
+            if torn.any():
+                causes.append(f"an earlier row is repeated with the other label in {some_rows(alike[torn])}")
+    return "; ".join(causes)

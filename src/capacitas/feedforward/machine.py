@@ -78,6 +78,8 @@ class Machine:
         """The normalised fields w·x/|w| in float64, one row a pattern and one column a unit."""
         if self.laid_out is not self:
             return self.laid_out.fields(weights, self.gathered(inputs))
+        # A power of two changes no digit, and keeps the squares of any weights within range.
+        weights = np.ldexp(weights, -np.frexp(np.abs(weights).max(axis=1, keepdims=True))[1])
         norms = np.sqrt(np.einsum("ln,ln->l", weights, weights))
         grouped = weights.reshape(self.blocks, self.hidden // self.blocks, -1).transpose(0, 2, 1)
         fields = np.empty((len(inputs), self.hidden))

@@ -37,6 +37,8 @@ class MachineModel(Model):
     1.8334
     """
 
+    stores_zero_rows: ClassVar[bool] = False
+
     @cached_property
     @abstractmethod
     def machine(self) -> Machine:

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from capacitas.core.arrays import Array, Floats, finite_matrix, numeric
 from capacitas.core.errors import CapacitasError
-from capacitas.core.spec import Count, checked
+from capacitas.core.spec import Points, checked
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product, Vote
 from capacitas.feedforward.solution import Solution, checked_labels
@@ -114,7 +114,7 @@ def distribution(
     Given a list with an array for each pattern set, the errors come from the scatter between the sets.
     Given one array, they are those of independent values.
     """
-    bins = checked("bins", bins, Count)
+    bins = checked("bins", bins, Points)
     limits = checked("limits", limits, tuple[float, float] | None)
     if limits and limits[0] >= limits[1]:
         raise CapacitasError(f"limits must go from low to high, not {limits}.")

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import ClassVar, Self, cast
 
 import numpy as np
 
-from capacitas.core.model import Reach, Task
-from capacitas.core.patterns import rank
+from capacitas.core.arrays import Array
+from capacitas.core.errors import CapacitasError
+from capacitas.core.model import Reach, Score, Task
 from capacitas.core.registry import Choice
-from capacitas.feedforward.learn import bytes_to_learn
+from capacitas.core.spec import as_text
 from capacitas.feedforward.learners import LEARNERS, Learner, choose_learner
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.models import MachineModel
+from capacitas.feedforward.training import (
+    bytes_to_learn,
+    checked_attempt,
+    errors_of,
+    is_allowed,
+    resolved_blocks,
+)
 
 _MOST_PER_WEIGHT = 200
 
@@ -40,7 +49,7 @@ class LearningTask(Task):
 
     @property
     def label(self) -> str:
-        options = str(self.learner).partition(":")[2]
+        options = ",".join(f"{k}={as_text(v)}" for k, v in self.learner.changed().items() if k != "steps")
         return f"{self.learner.title} ({options})" if options else self.learner.title
 
     def rivals(self) -> list[Self]:
@@ -50,16 +59,34 @@ class LearningTask(Task):
             return []
         return [replace(self, learner=paper)]
 
+    @cached_property
+    def _resolved(self) -> tuple[Array, int, bool]:
+        """The data as the learner gets it, its rank, and whether rounding was taken out of it."""
+        assert self.data is not None
+        gathered = self._machine.gathered(self.data.rows)
+        rows, rank = resolved_blocks(self._machine.laid_out, gathered)
+        return rows, rank, rows is not gathered
+
     def data_rank(self) -> int | None:
-        if self.data is None:
-            return None
-        return sum(rank(block) for block in np.split(self.data.rows, self._machine.blocks, axis=1))
+        return self._resolved[1] if self.data else None
+
+    def marks(self) -> list[str]:
+        return ["resolved"] if self.data and self._resolved[2] else []
+
+    def notes(self) -> list[str]:
+        return [*super().notes(), "Each trial gives its rows random labels."] if self.data else []
+
+    @property
+    def settings(self) -> str:
+        return self.learner.budget
 
     def span(self, size: int) -> Reach:
         machine = self._machine
         weights = machine.inputs_per_unit(size) * machine.hidden
         start = max(1, round(weights * self.learner.typical_load(machine.laid_out)))
-        return Reach(start, _MOST_PER_WEIGHT * weights, f"that is {_MOST_PER_WEIGHT} patterns a weight")
+        return Reach(
+            start, _MOST_PER_WEIGHT * weights, f"that is {_MOST_PER_WEIGHT} patterns a weight", smooth=True
+        )
 
     def bytes_needed(self, size: int, count: int) -> float:
         return 4.0 * count * size + bytes_to_learn(self.learner, self._machine, count, size)
@@ -67,9 +94,15 @@ class LearningTask(Task):
     def trial(self, size: int, count: int, rng: np.random.Generator) -> float:
         machine = self._machine
         if self.data is None:
-            inputs = self.patterns.inputs(rng, count, size, machine.blocks)
+            inputs = machine.gathered(self.patterns.inputs(rng, count, size, machine.blocks))
         else:
-            inputs = self.data.draw(rng, count)
-        labels = self.patterns.labels(rng, count)
-        attempt = self.learner.train(machine.laid_out, machine.gathered(inputs), labels, rng)
-        return float(machine.right(attempt.weights, inputs, labels).all())
+            inputs = self._resolved[0][self.data.draw(rng, count)]
+        labels, machine = self.patterns.labels(rng, count), machine.laid_out
+        attempt = checked_attempt(self.learner, machine, inputs, labels, rng)
+        if not is_allowed(machine, attempt):
+            raise CapacitasError(
+                f"The learner {self.learner.name!r} returned weights that are not {machine.weight_type}. "
+                "Use a learner for this weight set, or a model with the weights that it gives."
+            )
+        errors = errors_of(machine, attempt, inputs, labels)
+        return Score.of(not errors, errors, attempt.steps, attempt.reason if errors else "stored")

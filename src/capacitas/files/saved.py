@@ -90,14 +90,17 @@ def load(path: FileName) -> Solution | Memory | Classifier:
             f"{path} holds arrays, but no saved network. Give a file that save, fit or store wrote."
         )
     try:
-        text = str(arrays[_HEADER])
-        version = _Version.model_validate_json(text).version
+        # Unlike pydantic's parser, this one takes file names whose bytes are not UTF-8.
+        header = json.loads(str(arrays[_HEADER]), object_hook=_with_tuples)
+        version = _Version.model_validate(header).version
         if version <= VERSION:
-            return _put_together(TypeAdapter(_AnyHeader).validate_json(text), arrays)
+            return _put_together(TypeAdapter(_AnyHeader).validate_python(header), arrays)
     except ValidationError as error:
         problem = error.errors()[0]
         cause = " ".join(["header", *map(str, problem["loc"][-1:])]) + f": {problem['msg']}."
         raise CapacitasError(f"{path} is damaged. In its {cause}") from None
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise CapacitasError(f"{path} is damaged. Its header is not valid JSON: {error}.") from None
     except CapacitasError as error:
         raise CapacitasError(
             f"Cannot load {path}, which may be damaged or from a newer release. {error}"
@@ -105,6 +108,10 @@ def load(path: FileName) -> Solution | Memory | Classifier:
     raise CapacitasError(
         f"{path} has format version {version}, and this release reads up to {VERSION}. Upgrade capacitas."
     )
+
+
+def _with_tuples(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
 
 
 class _Version(BaseModel):

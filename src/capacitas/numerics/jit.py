@@ -1,9 +1,11 @@
 """The one way that kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,9 +24,25 @@ def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[F], F]:
     }
 
     def compile_lazily(function: F) -> F:
-        try:
-            return cast(F, numba.njit(cache=True, **options)(function))
-        except RuntimeError:
-            return cast(F, numba.njit(**options)(function))
+        compiled = numba.njit(**options)(function)
+        with suppress(RuntimeError):  # no folder is writable
+            compiled._cache = _ForgivingCache(function)
+        return cast(F, compiled)
 
     return compile_lazily
+
+
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """A cache that is damaged or cannot be written costs a compilation, and not the result."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # a damaged pickle can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)

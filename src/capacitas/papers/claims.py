@@ -12,10 +12,13 @@ import pandas as pd
 
 from capacitas.papers.estimates import Value
 
-Verdict = Literal["reproduced", "corrected", "not reproduced", "failed"]
+Verdict = Literal["reproduced", "corrected", "not reproduced", "inconclusive", "failed"]
 
+_VERDICTS: dict[bool | None, Verdict] = {True: "reproduced", False: "not reproduced", None: "inconclusive"}
 _SIMULATION_TOLERANCE = 0.05
 _ROUND_OFF = 1e-9
+_WIDEST = 0.1
+"""An interval that is wider than this share of a number cannot confirm it."""
 
 
 class Printed(Protocol):
@@ -24,8 +27,14 @@ class Printed(Protocol):
     @property
     def text(self) -> str: ...
 
-    def test(self, computed: Value) -> tuple[bool, str]:
-        """Whether `computed` agrees, and why."""
+    def test(self, computed: Value) -> tuple[bool | None, str]:
+        """Whether `computed` agrees, or None if it is too uncertain to tell, and why."""
+
+
+def _confirmed(computed: Value, size: float, why: str) -> tuple[bool | None, str]:
+    if computed.half_width > _WIDEST * abs(size):
+        return None, "Our interval is too wide to tell."
+    return True, why
 
 
 @dataclass(frozen=True)
@@ -34,12 +43,12 @@ class Digits:
 
     text: str
 
-    def test(self, computed: Value) -> tuple[bool, str]:
+    def test(self, computed: Value) -> tuple[bool | None, str]:
         printed = float(self.text)
         unit = 10.0 ** int(Decimal(self.text).as_tuple().exponent)
         beyond = math.copysign(1, printed) * computed.value - abs(printed)
         if -unit / 2 - computed.half_width <= beyond < unit + computed.half_width:
-            return True, "Agrees to the last printed digit."
+            return _confirmed(computed, abs(printed) + 10 * unit, "Agrees to the last printed digit.")
         return False, f"Differs by {abs(beyond):.3g}, and the last printed digit is worth {unit:g}."
 
 
@@ -54,10 +63,10 @@ class Exactly:
     def text(self) -> str:
         return self.shown or f"{self.value:.6g}"
 
-    def test(self, computed: Value) -> tuple[bool, str]:
+    def test(self, computed: Value) -> tuple[bool | None, str]:
         gap = abs(computed.value - self.value)
         if gap <= computed.half_width + _ROUND_OFF:
-            return True, "Equal within the error of the computation."
+            return _confirmed(computed, abs(self.value) or 0.01, "Equal within the error of the computation.")
         return False, f"Differs by {gap:.2g}."
 
 
@@ -67,22 +76,19 @@ class Simulated:
 
     text: str
 
-    def test(self, computed: Value) -> tuple[bool, str]:
+    def test(self, computed: Value) -> tuple[bool | None, str]:
         printed = float(self.text)
         gap = abs(computed.value - printed)
         if gap <= _SIMULATION_TOLERANCE * abs(printed):
-            return True, f"Differs by {gap / abs(printed):.1%}, which is within 5%."
+            return _confirmed(computed, printed, f"Differs by {gap / abs(printed):.1%}, which is within 5%.")
         if gap <= computed.half_width:
-            return True, f"Differs by {gap / abs(printed):.0%}, but lies inside our interval."
+            return _confirmed(computed, printed, f"Differs by {gap / abs(printed):.0%}, inside our interval.")
         return False, f"Differs by {gap / abs(printed):.1%}, and lies outside our interval."
 
 
 @dataclass(frozen=True)
 class Side:
-    """A statement in words, as an inequality.
-
-    "above" and "below" need our whole interval on that side. "not above" needs only a part of it.
-    """
+    """A statement in words, as an inequality. It is settled only if our whole interval is on one side."""
 
     side: Literal["above", "below", "not above"]
     limit: float = 0.0
@@ -91,12 +97,43 @@ class Side:
     def text(self) -> str:
         return f"{self.side} {self.limit:.4g}"
 
-    def test(self, computed: Value) -> tuple[bool, str]:
-        found = "above" if computed.low > self.limit else "below" if computed.high < self.limit else None
+    def test(self, computed: Value) -> tuple[bool | None, str]:
+        if computed.half_width and computed.low <= self.limit <= computed.high:
+            return None, f"The result cannot be told from {self.limit:.4g}."
+        found = (
+            "above" if computed.value > self.limit else "below" if computed.value < self.limit else "exactly"
+        )
         agrees = found != "above" if self.side == "not above" else found == self.side
-        if found is None:
-            return agrees, f"The result cannot be told from {self.limit:.4g}."
         return agrees, f"The result is {found} {self.limit:.4g}."
+
+
+@dataclass(frozen=True)
+class Between:
+    """A value that is known only as a range."""
+
+    low: float
+    high: float
+
+    @property
+    def text(self) -> str:
+        return f"{self.low:g} to {self.high:g}"
+
+    def test(self, computed: Value) -> tuple[bool | None, str]:
+        if computed.high < self.low or computed.low > self.high:
+            return False, "Lies outside the range."
+        return (
+            (True, "Lies in the range.")
+            if self.low <= computed.value <= self.high and 2 * computed.half_width <= self.high - self.low
+            else (None, "Our interval is too wide to tell.")
+        )
+
+
+@dataclass(frozen=True)
+class Erratum:
+    """A known misprint or fault of derivation, with the `right` value as a separate calculation gave it."""
+
+    right: Printed
+    explanation: str
 
 
 @dataclass(frozen=True)
@@ -117,7 +154,7 @@ class Finding:
 class Claim:
     """A statement, with the function that computes its number from the data of its figure.
 
-    `erratum` names a known misprint or fault of derivation, and counts only if the numbers disagree.
+    An `erratum` counts only if the number disagrees with the paper and agrees with the erratum's own value.
     `note` holds whatever the verdict is.
     """
 
@@ -125,7 +162,7 @@ class Claim:
     statement: str
     printed: Printed
     compute: Callable[[pd.DataFrame], Value | float]
-    erratum: str = ""
+    erratum: Erratum | None = None
     note: str = ""
 
     def judge(self, data: pd.DataFrame) -> Finding:
@@ -133,10 +170,16 @@ class Claim:
         found = self.compute(data)
         value = found if isinstance(found, Value) else Value(float(found))
         if not math.isfinite(value.value + value.half_width):
-            return self.without_number("not reproduced", "The data give no estimate.")
+            return self.without_number("inconclusive", "The data give no estimate.")
         agrees, why = self.printed.test(value)
-        verdict: Verdict = "reproduced" if agrees else "corrected" if self.erratum else "not reproduced"
-        reason = " ".join(filter(None, [why, "" if agrees else self.erratum, self.note]))
+        verdict = _VERDICTS[agrees]
+        if agrees is False and self.erratum:
+            if corrects := self.erratum.right.test(value)[0]:
+                verdict, why = "corrected", f"{why} {self.erratum.explanation}"
+            else:
+                verdict = _VERDICTS[corrects]
+                why += f" Nor does it confirm the known correction, {self.erratum.right.text}."
+        reason = f"{why} {self.note}".strip()
         numbers = float(value.value), float(value.low), float(value.high)
         return Finding(self.place, self.statement, self.printed.text, *numbers, verdict, reason)
 

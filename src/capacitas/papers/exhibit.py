@@ -51,7 +51,8 @@ class Exhibit:
     """A figure with the claims that rest on its data, or with no `draw` a list of claims alone.
 
     ``draw(sampling, *axes)`` computes, draws one panel on each of its axes and returns the data.
-    `caption` says what to see, and `settings` what we chose where the paper is silent.
+    `caption` says what is drawn, and leaves conclusions to the claims. `settings` says what we chose
+    where the paper is silent.
     """
 
     key: str

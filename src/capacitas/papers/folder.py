@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from capacitas.core.errors import CapacitasError
+from capacitas.core.locks import locked
 from capacitas.files.writing import atomic
 from capacitas.papers.claims import Finding
 
@@ -117,12 +117,9 @@ def open_folder(path: Path, names: list[str]) -> Iterator[Folder]:
     Folder(path).require_free(names)  # before the lock file appears, so that a refusal leaves no trace
     try:
         path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(path / LOCK, timeout=0).acquire()
-    except Timeout:
-        raise CapacitasError(f"Another report is being written to {path}. Wait for it.") from None
     except OSError as error:
         raise CapacitasError(f"Cannot write the report to {path}: {error.strerror}.") from None
-    with lock:
+    with locked(path / LOCK, f"Another report is being written to {path}. Wait for it."):
         yield Folder(path)
 
 

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from capacitas.core.errors import CapacitasError
-from capacitas.core.model import MODELS
-from capacitas.core.patterns import Patterns
 from capacitas.core.theory import Prediction, levels, predict
 from capacitas.experiments.fit import success_rate
 from capacitas.experiments.measurement import Measurement
 from capacitas.experiments.results import names
 from capacitas.experiments.scaling import parameter_named, series
-from capacitas.plots.style import COLOURS, DASHES, GREY, MARKERS, axes, legend, make_room
+from capacitas.plots.style import COLOURS, DASHES, GREY, MARKERS, axes, legend, literal, make_room
 
 _AXIS_NAMES = {"size": "size N", "hidden": "hidden units K"}
 _MOST_SERIES = 28
@@ -30,13 +27,15 @@ def plot_success(
     """The success rate against the load with 95% intervals, and each prediction as a vertical line."""
     shown, lines = list(measurements), list(predictions)
     scale = _one_scale([*shown, *lines])
-    labels = [m.label for m in shown] if len({m.label for m in shown}) == len(shown) else names(shown)
+    labels = [m.full_label for m in shown]
+    if len(set(labels)) < len(shown):
+        labels = _with_settings(names(shown), [[m] for m in shown])
     ours, ax = ax is None, axes(ax)
     for measurement, label, (colour, marker) in zip(shown, labels, _looks(len(shown)), strict=True):
-        _draw_curve(ax, measurement, _literal(f"{label}: {measurement.estimate()}"), colour, marker)
+        _draw_curve(ax, measurement, literal(f"{label}: {measurement.estimate()}"), colour, marker)
     for prediction, dashes in zip(lines, itertools.cycle(DASHES)):
         text = f"{prediction.label}: {prediction.alpha:.4g}"
-        ax.axvline(prediction.alpha, color=GREY, linestyle=dashes, linewidth=1.2, label=_literal(text))
+        ax.axvline(prediction.alpha, color=GREY, linestyle=dashes, linewidth=1.2, label=literal(text))
     ax.set(xlabel=f"load α = {scale}", ylabel="success rate", ylim=(-0.03, 1.03), yticks=np.linspace(0, 1, 5))
     _legend(ax, ours)
     return ax
@@ -76,29 +75,29 @@ def plot_capacity(
     groups = series(measured, key)
     scale = _one_scale([m for group in groups for m in group])
     firsts = [group[0] for group in groups]
-    labels = names(firsts, without=(key, "seed"))
+    labels = _with_settings(names(firsts, without=(key, "seed")), groups)
     # Series that differ only in how they were measured share a line of theory.
     how = [
         k for m in firsts for k in m.parameters if k.partition(".")[0] not in (*m.task["model"], "patterns")
     ]
-    models = names(firsts, without=(key, "seed", "version", *how))
+    models = names(firsts, without=(key, "seed", "behaviour", *how))
     looks, drawn = _looks(len(groups)), set()
     ours, ax = ax is None, axes(ax)
     for group, label, model, (colour, marker) in zip(groups, labels, models, looks, strict=True):
-        values = [m.parameters[key] for m in group]
+        values = [literal(v) if isinstance(v := m.parameters[key], str) else v for m in group]
         alpha, low, high = np.array([(m.alpha, m.low, m.high) for m in group], dtype=float).T
         unit = np.array([(m.alpha_per_weight if per_weight else None) or m.alpha for m in group]) / alpha
         joined = "" if isinstance(values[0], str) else "-"
         errors = unit * [alpha - low, high - alpha]
         ax.errorbar(
-            values, unit * alpha, errors, fmt=marker + joined, color=colour, capsize=3, label=_literal(label)
+            values, unit * alpha, errors, fmt=marker + joined, color=colour, capsize=3, label=literal(label)
         )
         theory = [] if level == "none" else _theory(group, level)
         loads = tuple((p.alpha_per_weight if per_weight else None) or p.alpha for p in theory)
         if theory and (*values, *loads) not in drawn:
             drawn.add((*values, *loads))
             style = "--" if joined and len(group) > 1 else "_"
-            ax.plot(values, loads, style, ms=20, color=colour, label=_literal(f"{model}: {theory[0].label}"))
+            ax.plot(values, loads, style, ms=20, color=colour, label=literal(f"{model}: {theory[0].label}"))
     ticks = sorted({m.parameters[key] for group in groups for m in group}, key=str)
     if all(type(tick) is int for tick in ticks) and len(ticks) <= 12:
         if key == "size":
@@ -113,6 +112,15 @@ def plot_capacity(
     return ax
 
 
+def _with_settings(labels: list[str], groups: Sequence[Sequence[Measurement]]) -> list[str]:
+    """Each label with the budget or test behind it, unless that varies along its series."""
+    shared = [{m.settings for m in group} for group in groups]
+    return [
+        f"{label} ({min(one)})" if len(one) == 1 and min(one) else label
+        for label, one in zip(labels, shared, strict=True)
+    ]
+
+
 def _swept(measurements: Sequence[Measurement]) -> str:
     keys = dict.fromkeys(key for m in measurements for key in m.parameters if key != "model")
     return next((key for key in keys if any(len(group) > 1 for group in series(measurements, key))), "size")
@@ -120,10 +128,9 @@ def _swept(measurements: Sequence[Measurement]) -> str:
 
 def _theory(group: Sequence[Measurement], level: str | None) -> list[Prediction]:
     """One level for all the points of a series, or nothing if none covers them all."""
-    try:
-        asked = [(MODELS.resolve(m.task["model"]), _patterns(m.task["patterns"]), m.size) for m in group]
-    except CapacitasError:
-        return []  # the model holds a caller's function, which a measurement keeps only as a digest
+    asked = [(*problem, m.size) for m in group if (problem := m.problem())]
+    if len(asked) < len(group):
+        return []
     covering = [levels(model, patterns=patterns, size=size) for model, patterns, size in asked]
     shared = [name for name in covering[0] if all(name in others for others in covering)]
     if level is None and not shared:
@@ -134,10 +141,6 @@ def _theory(group: Sequence[Measurement], level: str | None) -> list[Prediction]
         if any(p.exceeds(bound) for p, bound in zip(chosen, bounds, strict=True)):
             return bounds
     return chosen
-
-
-def _patterns(description: dict[str, Any]) -> Patterns:
-    return Patterns(**{key: value for key, value in description.items() if key != "name"})
 
 
 def _one_scale(results: Sequence[Measurement | Prediction]) -> str:
@@ -166,8 +169,3 @@ def _legend(ax: Axes, our_figure: bool) -> None:
     legend(ax, columns=2 if longest <= 42 else 1)
     if our_figure:
         make_room(ax)
-
-
-def _literal(text: str) -> str:
-    """Matplotlib would read text between dollar signs as mathematics."""
-    return text.replace("$", r"\$")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
 from capacitas.feedforward.observables import Distribution, Overlaps, distribution, sample_sets
-from capacitas.plots.style import COLOURS, DASHES, MARKERS, axes, legend
+from capacitas.plots.style import COLOURS, DASHES, MARKERS, axes, legend, literal
 
 Samples = ArrayLike | list[Array]
 
@@ -81,7 +81,7 @@ def _draw(histogram: Distribution, quantity: str, ax: Axes | None, label: str | 
         linestyle=DASHES[turn % len(DASHES)],
         markersize=3,
         linewidth=1,
-        label=label,
+        label=label and literal(label),
     )
     ax.set(xlabel=quantity, ylabel="probability density")
     if label:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from capacitas.attractor.recall import Recall
 from capacitas.core.arrays import two_valued
 from capacitas.core.errors import CapacitasError
-from capacitas.plots.style import COLOURS
+from capacitas.plots.style import COLOURS, literal
 
 _MOST_PANELS = 6
 _PIXELS = ListedColormap(["black", COLOURS[5], "white"])
@@ -44,5 +44,5 @@ def plot_recall(
         ax.imshow(frames[step], cmap=_PIXELS, vmin=-1, vmax=1, interpolation="nearest", aspect="auto")
         ax.set(xticks=[], yticks=[], box_aspect=shape[0] / shape[1] if shape[0] > 1 else aspect)
         ax.set_title("cue" if step == 0 else f"step {step}" + " (result)" * int(step == last), fontsize=10)
-    figure.suptitle(title, fontsize=11, parse_math=False, wrap=True)
+    figure.suptitle(literal(title), fontsize=11, wrap=True)
     return figure

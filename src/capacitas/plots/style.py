@@ -43,3 +43,8 @@ def make_room(ax: Axes) -> None:
     figure, box = ax.get_figure(root=True), ax.get_legend()
     if figure and box:
         figure.set_figheight(figure.get_figheight() + box.get_window_extent().height / figure.dpi - 0.3)
+
+
+def literal(text: str) -> str:
+    """A caller's text as Matplotlib must be given it: it reads mathematics between dollar signs."""
+    return text.encode(errors="backslashreplace").decode().replace("$", r"\$")

@@ -16,7 +16,7 @@ PLAIN = ["1rsb", "rs", "signal-to-noise", "amari-maginu"]
         (DenseMemory(order=2), None, PLAIN),
         (Hopfield(synapse="nmda"), None, PLAIN[:3]),
         (Hopfield(rule="covariance"), Patterns(bias=0.4), PLAIN[1:3]),
-        (Hopfield(noise=0.79), None, PLAIN[1:3]),
+        (Hopfield(noise=0.79), None, PLAIN[:3]),
         (Hopfield(temperature=0.3), None, ["rs"]),
         (Hopfield(dynamics="mean-field", temperature=0.3), None, ["signal-to-noise"]),
         (Hopfield(neuron="tanh", temperature=0.3), None, ["signal-to-noise"]),

@@ -78,11 +78,11 @@ def test_the_gain_rescales_temperature_threshold_and_noise():
 def test_dilution_tends_to_its_extreme_limit():
     model = Hopfield(synapse="clipped", connectivity=1e-12)
     limit = theory.extreme_dilution_capacity("clipped")
-    assert cap.predict(model).alpha / 1e-12 == pytest.approx(limit, rel=1e-3)
+    assert cap.predict(model, "rs").alpha / 1e-12 == pytest.approx(limit, rel=1e-3)
 
 
 def test_a_network_with_no_retrieval_has_capacity_zero():
-    for model in (Hopfield(temperature=1.01), Hopfield(noise=0.81), Hopfield(threshold=1.1)):
+    for model in (Hopfield(temperature=1.01), Hopfield(noise=1.01), Hopfield(threshold=1.1)):
         assert cap.predict(model).alpha == 0
 
 

@@ -39,6 +39,10 @@ class Motion(ABC):
 
     values: Any
     limit: int
+    scale = 1.0
+    """The size of the values that hold a stored pattern."""
+    jitters = False
+    """Whether the values never settle, because each step draws them at a temperature."""
 
     @abstractmethod
     def advance(self, step: int) -> Array | None:

@@ -84,8 +84,12 @@ class Analog(Dynamics):
     def stepper(self, circuit: Circuit, rate: float) -> Callable[[Any], Any]:
         """The map from a batch to a new array one step later."""
 
-    def amplitude(self, model: Hopfield) -> float:
+    def amplitude(self, model: Hopfield, scale: float) -> float:
         """The start value of a neuron whose cue is +1."""
+        return 1.0
+
+    def scale(self, model: Hopfield) -> float:
+        """The size of the values that hold a stored pattern, which the tolerance is measured in."""
         return 1.0
 
     def hold(self, values: Any, cue: Any, xp: Any) -> Any:
@@ -95,14 +99,14 @@ class Analog(Dynamics):
     def prepare(self, model: MemoryModel, network: Network, seed: int) -> Callable[[Cues], Motion]:
         hopfield = cast("Hopfield", model)
         rate, limit = self.schedule(hopfield)
-        step: Callable[[Any], Any] | None = None
+        scale, step = self.scale(hopfield), cast("Callable[[Any], Any] | None", None)
 
         def begin(cues: Cues) -> Motion:
             nonlocal step
             values = cues.values
             if not cues.analog:
                 dtype = np.float32 if self.tolerance >= _FINEST_IN_FLOAT32 else np.float64
-                values = np.multiply(values, self.amplitude(hopfield), dtype=dtype)
+                values = np.multiply(values, self.amplitude(hopfield, scale), dtype=dtype)
             circuit = Circuit(hopfield, cast("Couplings", network), values)
             if circuit.host_dtype == np.float32 and 0 < self.tolerance < _FINEST_IN_FLOAT32:
                 raise CapacitasError(
@@ -110,19 +114,26 @@ class Analog(Dynamics):
                 )
             step = step or self.stepper(circuit, rate)
             held = None if cues.held is None else circuit.convert(cues.held)
-            return _Relaxing(self, step, rate, limit, values, held)
+            return _Relaxing(self, step, rate, limit, values, held, scale)
 
         return begin
 
 
 class _Relaxing(Motion):
     def __init__(
-        self, dynamics: Analog, step: Callable[[Any], Any], rate: float, limit: int, start: Any, held: Any
+        self,
+        dynamics: Analog,
+        step: Callable[[Any], Any],
+        rate: float,
+        limit: int,
+        start: Any,
+        held: Any,
+        scale: float,
     ) -> None:
         self.dynamics, self.step, self.limit = dynamics, step, limit
         self.xp, self.still = array_namespace(start), rate * dynamics.tolerance
         self.values = self.previous = self.start = start
-        self.held = held
+        self.held, self.scale = held, scale
         self.interval = max(_TEST_EVERY, round(1 / rate))
 
     def advance(self, step: int) -> Array | None:
@@ -149,7 +160,8 @@ class _Relaxing(Motion):
 
     def _distance(self, other: Any) -> Array:
         difference = self.values - other
-        return to_host(self.xp.maximum(self.xp.max(difference, axis=1), -self.xp.min(difference, axis=1)))
+        largest = self.xp.maximum(self.xp.max(difference, axis=1), -self.xp.min(difference, axis=1))
+        return to_host(largest) / self.scale
 
     def keep(self, rows: Array) -> None:
         self.values = take(self.values, rows)

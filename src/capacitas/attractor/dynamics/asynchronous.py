@@ -31,6 +31,7 @@ class _Sweeping(Motion):
 
     def __init__(self, bath: Bath, orders: np.random.Generator) -> None:
         self.bath, self.orders, self.limit = bath, orders, bath.limit
+        self.jitters = bath.temperature > 0
         sweeps = min(self.limit, _USUAL_SWEEPS) if bath.cold(1) else self.limit
         self.sweeper = bath.network.sweeper(bath.start, sweeps)
         self.values = self.sweeper.states

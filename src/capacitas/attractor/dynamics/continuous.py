@@ -47,8 +47,12 @@ class Continuous(Analog):
             )
         return None
 
-    def amplitude(self, model: Hopfield) -> float:
-        return self.initial or model.neuron.initial or _profile(model.neuron)[0]
+    def scale(self, model: Hopfield) -> float:
+        """Sign and tanh take the field as it is, and other neurons in units of the gain."""
+        return (abs(model.synapse.gain) or 1.0) if model.neuron.thermal and model.synapse != "linear" else 1.0
+
+    def amplitude(self, model: Hopfield, scale: float) -> float:
+        return self.initial or scale * (model.neuron.initial or _profile(model.neuron)[0])
 
     def schedule(self, model: Hopfield) -> tuple[float, int]:
         time_step = self.time_step or min(0.1, _profile(model.neuron)[1] / 2)

@@ -29,6 +29,7 @@ class _Stepping(Motion):
 
     def __init__(self, bath: Bath) -> None:
         self.bath, self.limit = bath, bath.limit
+        self.jitters = bath.temperature > 0
         self.values = self.previous = self.landmark = bath.start
 
     def advance(self, step: int) -> Array | None:

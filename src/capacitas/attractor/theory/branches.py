@@ -103,7 +103,12 @@ class Equations:
 
     def disordered(self, alpha: float) -> FixedPoint:
         """The solution with m = 0: a spin glass, or a paramagnet if q = 0."""
-        sigma = self.bound * (2 + math.sqrt(alpha + self.network.coupling_noise(alpha)))
+        # With a bias a, q can reach (1 + |a|)².
+        sigma = (
+            self.bound
+            * (2 + math.sqrt(alpha + self.network.coupling_noise(alpha)))
+            * (1 + abs(self.network.bias))
+        )
         return self._descend(alpha, sigma, retrieving=False)
 
     def load(self, sigma: float, alpha: float | None = None, retrieving: bool = True) -> float:
@@ -147,8 +152,8 @@ class Equations:
                     raise ConvergenceError(f"The mean-field equations did not converge at alpha={alpha:g}.")
                 return point
             sigma = lower
-        point = self.at(QUIET, fixed, retrieving)
-        assert point is not None
+        if (point := self.at(QUIET, fixed, retrieving)) is None:
+            raise ConvergenceError(f"The mean-field equations have no solution in reach at alpha={alpha:g}.")
         return point
 
     def _with_feedback(self, sigma: float, alpha: float | None, retrieving: bool) -> FixedPoint:

@@ -32,7 +32,13 @@ def _capacity(problem: Problem[Any], power: int, which: str) -> Prediction:
     network = reduced(problem)
     variance = max(1 - abs(network.threshold), 0) ** 2 / (2 * power * math.log(problem.size or 0))
     alpha = max(variance - network.noise**2, 0) / (1 + network.distortion)
-    return Prediction(alpha, 0.0, "estimate", note=f"No wrong bit in {which}, to leading order in ln N.")
+    return Prediction(
+        alpha,
+        0.0,
+        "estimate",
+        note=f"No wrong bit in {which}, to leading order in ln N.",
+        scope="fixed points without an error",
+    )
 
 
 ERROR_FREE = Theory(

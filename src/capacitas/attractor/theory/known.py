@@ -36,16 +36,40 @@ def _obstacle(problem: Problem[Any]) -> str | None:
 
 def _of_rule(model: Hopfield, size: int) -> Prediction:
     if model.rule == "storkey":
-        return Prediction(1 / math.sqrt(2 * math.log(size)), 0.0, "estimate", note=_ERROR_FREE)
+        return Prediction(
+            1 / math.sqrt(2 * math.log(size)),
+            0.0,
+            "estimate",
+            note=_ERROR_FREE,
+            scope="fixed points without an error",
+        )
     alpha = _FIXED_POINT_LOADS[model.rule.name]
-    return Prediction(alpha, 0.0, "upper estimate", note=f"The patterns are fixed points. {_NO_BASIN}")
+    return Prediction(
+        alpha,
+        0.0,
+        "upper estimate",
+        note=f"The patterns are fixed points. {_NO_BASIN}",
+        scope="fixed points, with no bit flipped",
+    )
 
 
 def _of_dense_memory(model: DenseMemory, size: int) -> Prediction:
     if model.order == "exponential":
-        return Prediction(math.log(2) / 2, 0.0, "estimate", note="It holds for cues with no flipped bits.")
+        return Prediction(
+            math.log(2) / 2,
+            0.0,
+            "estimate",
+            note="It holds for cues with no flipped bits.",
+            scope="N → ∞, with no bit flipped",
+        )
     double_factorial = math.prod(range(1, 2 * model.order - 2, 2))
-    return Prediction(1 / (2 * double_factorial * math.log(size)), 0.0, "estimate", note=_ERROR_FREE)
+    return Prediction(
+        1 / (2 * double_factorial * math.log(size)),
+        0.0,
+        "estimate",
+        note=_ERROR_FREE,
+        scope="fixed points without an error",
+    )
 
 
 def _capacity(problem: Problem[Any]) -> Prediction:

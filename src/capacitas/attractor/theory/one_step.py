@@ -16,22 +16,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar, root
+from scipy.optimize import brentq, root
 from scipy.special import erf, log_ndtr
 
-from capacitas.attractor.theory.branches import Equations, FixedPoint
+from capacitas.attractor.theory.branches import Equations
 from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
 from capacitas.attractor.theory.replica_symmetric import equilibrium_obstacle
+from capacitas.attractor.theory.states import no_retrieval
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError, ConvergenceError
 from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
 from capacitas.numerics.gaussian import density
+from capacitas.numerics.solvers import scalar_minimum
 
 _TOLERANCE = 1e-10
 _UNBROKEN = 1e-10
 """Below this susceptibility the state is the replica-symmetric one, to within the tolerance."""
-_MOST_SUSCEPTIBLE = 0.85
-"""Beyond this susceptibility at capacity, replica symmetry is too far off to start the solver from."""
 
 # The mean field over s. Every integrand is analytic and dies out beyond 20/λ.
 _STEP = 0.1
@@ -63,8 +63,10 @@ class _Branch:
         raise ConvergenceError("The equations of level '1rsb' did not converge. Use level='rs'.")
 
     def _starts(self, sigma: float) -> list[Floats]:
-        nearest = sorted(self.solved, key=lambda known: abs(known - sigma))
-        starts = [self.solved[known] for known in nearest[:1]]
+        nearest = sorted(self.solved, key=lambda known: abs(known - sigma))[:2]
+        starts = [self.solved[known] for known in nearest]
+        if len(nearest) == 2 and (ahead := (sigma - nearest[0]) / (nearest[0] - nearest[1])) < 3:
+            starts = [starts[0] + ahead * (starts[0] - starts[1]), starts[0]]
         if point := self.equations.at(sigma):
             width = 0.75 * point.susceptibility * sigma**2
             starts += [np.array([point.m, math.log(width * scale), 0.0]) for scale in (1, 0.5, 0.25)]
@@ -103,22 +105,27 @@ class _Branch:
         return _Solution(float(alpha), np.array(residuals), {k: float(v) for k, v in values.items()})
 
 
-def _fold(branch: _Branch, symmetric: FixedPoint) -> float:
-    """The σ of the greatest load, which lies near that of replica symmetry."""
-    step, sigma = 0.01 * symmetric.sigma, symmetric.sigma
-    # The solver needs a start where the symmetry is hardly broken, and follows the branch from there.
-    for share in np.linspace(0.7, 0.97, 4):
-        branch.at(share * sigma)
-    sigma *= 0.97
-    while branch.at(sigma + step).alpha > branch.at(sigma).alpha:
-        sigma += step
-    while branch.at(sigma - step).alpha > branch.at(sigma).alpha:
-        sigma -= step
-    bounds = (sigma - step, sigma + step)
-    peak = minimize_scalar(
-        lambda s: -branch.at(s).alpha, bounds=bounds, method="bounded", options={"xatol": 1e-9}
-    )
-    return float(peak.x)
+def _fold(branch: _Branch) -> tuple[float, bool]:
+    """The σ of the greatest load, and whether that is a maximum and not where the solver lost the branch.
+
+    The solver needs a start where the symmetry is hardly broken, and follows the branch from there. With
+    strong static noise that start has a negative load.
+    """
+    sigmas = [0.4 * (1 - abs(branch.equations.network.threshold))]
+    while (point := branch.equations.at(sigmas[0])) is None or point.susceptibility > 0.09:
+        sigmas[0] *= 0.95
+    loads, step = [branch.at(sigmas[0]).alpha], 0.1 * sigmas[0]
+    while len(loads) < 2 or loads[-1] > loads[-2]:
+        try:
+            loads.append(branch.at(sigmas[-1] + step).alpha)
+            sigmas.append(sigmas[-1] + step)
+        except ConvergenceError:
+            if (step := step / 2) < 1e-4 * sigmas[0]:
+                return sigmas[-1], False
+    bounds = sigmas[-3] if len(sigmas) > 2 else 0.8 * sigmas[0], sigmas[-1]
+    return scalar_minimum(lambda s: -branch.at(s).alpha, bounds, 1e-9, "The capacity at level '1rsb'")[
+        0
+    ], True
 
 
 def _obstacle(network: ReducedNetwork) -> str | None:
@@ -126,37 +133,36 @@ def _obstacle(network: ReducedNetwork) -> str | None:
         return obstacle
     if network.temperature or network.bias:
         return "it is solved only at zero temperature and for unbiased patterns"
-    symmetric = Equations(network).fold()
-    if symmetric is None or symmetric.susceptibility > _MOST_SUSCEPTIBLE:
-        return "it starts from the replica-symmetric retrieval state, which is too weak here"
-    return None
-
-
-def _solved(problem: Problem[Any]) -> tuple[_Branch, FixedPoint, float]:
-    """The branch, the replica-symmetric state at its capacity, and the σ of this level's capacity."""
-    equations = Equations(reduced(problem))
-    branch, symmetric = _Branch(equations), equations.fold()
-    assert symmetric is not None
-    return branch, symmetric, _fold(branch, symmetric)
+    return "the threshold is above the field of a stored pattern" if abs(network.threshold) >= 1 else None
 
 
 def _capacity(problem: Problem[Any]) -> Prediction:
-    branch, _, sigma = _solved(problem)
-    fold = branch.at(sigma)
+    branch = _Branch(Equations(network := reduced(problem)))
+    if network.noise + abs(network.threshold) >= 1:
+        return no_retrieval(network)
+    sigma, peaked = _fold(branch)
+    if (fold := branch.at(sigma)).alpha <= 0:
+        return no_retrieval(network)
+    if not peaked:
+        note = (
+            "A retrieval state exists at this load. Beyond it the state is too weak for the solver to follow."
+        )
+        return Prediction(fold.alpha, _TOLERANCE, "lower estimate", fold.values, False, note)
     note = "The greatest load at which a retrieval state exists, as N → ∞. Further steps are not included."
     return Prediction(fold.alpha, _TOLERANCE, "estimate", fold.values, False, note)
 
 
 def _state(problem: Problem[Any], alpha: float) -> OrderParameters:
-    branch, symmetric, sigma = _solved(problem)
-    equations = branch.equations
+    branch = _Branch(equations := Equations(reduced(problem)))
+    sigma, _ = _fold(branch)
     if alpha > branch.at(sigma).alpha:
         raise CapacitasError(
             f"Level '1rsb' solves the retrieval state only, and there is none at alpha={alpha:g}. "
             "Use level='rs' for the spin glass."
         )
-    point = equations.retrieval(min(alpha, symmetric.alpha), symmetric)
-    if point.susceptibility < _UNBROKEN:
+    symmetric = equations.fold()
+    point = symmetric and equations.retrieval(min(alpha, symmetric.alpha), symmetric)
+    if point and point.susceptibility < _UNBROKEN:
         values = {"m": point.m, "q0": 1.0, "r0": point.r, "r1": point.r, "C": 0.0, "D": math.inf}
         return OrderParameters(alpha, values, _TOLERANCE, equations.replica_stable(point, alpha), "retrieval")
     while branch.at(0.97 * sigma).alpha > alpha:

@@ -7,7 +7,7 @@ from typing import Any
 
 from capacitas.attractor.theory.branches import Equations, FixedPoint
 from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
-from capacitas.attractor.theory.states import NO_RETRIEVAL, coexisting
+from capacitas.attractor.theory.states import coexisting, no_retrieval
 from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
 
 _ERROR = 1e-11
@@ -47,7 +47,7 @@ def _describe(equations: Equations, point: FixedPoint, alpha: float) -> OrderPar
 def _capacity(problem: Problem[Any]) -> Prediction:
     equations = Equations(reduced(problem))
     if (fold := equations.fold()) is None:
-        return NO_RETRIEVAL
+        return no_retrieval(equations.network)
     state = _describe(equations, fold, fold.alpha)
     note = "The greatest load at which a retrieval state exists, as N → ∞."
     return Prediction(fold.alpha, _ERROR, "estimate", state.order_parameters, state.replica_stable, note)

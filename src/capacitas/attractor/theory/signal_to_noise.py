@@ -11,7 +11,7 @@ import numpy as np
 from capacitas.attractor.theory.branches import QUIET, Equations, FixedPoint
 from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
 from capacitas.attractor.theory.responses import TransferGrid, output_bound
-from capacitas.attractor.theory.states import NO_RETRIEVAL, coexisting
+from capacitas.attractor.theory.states import coexisting, no_retrieval
 from capacitas.core.arrays import Floats
 from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
 
@@ -76,7 +76,7 @@ def _describe(equations: Equations, point: FixedPoint, alpha: float) -> OrderPar
 def _capacity(problem: Problem[Any]) -> Prediction:
     equations, fold, error = folds(reduced(problem))
     if fold is None:
-        return replace(NO_RETRIEVAL, error=error)
+        return no_retrieval(equations.network, error)
     state = _describe(equations, fold, fold.alpha)
     prediction = Prediction(fold.alpha, error, "estimate", state.order_parameters, state.replica_stable)
     note = "The greatest load at which a retrieval fixed point exists, as N → ∞."

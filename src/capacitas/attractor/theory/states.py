@@ -6,9 +6,19 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from capacitas.attractor.theory.branches import Equations, FixedPoint
+from capacitas.attractor.theory.reduction import ReducedNetwork
 from capacitas.core.theory import OrderParameters, Prediction
 
-NO_RETRIEVAL = Prediction(0.0, 0.0, "estimate", note="There is no retrieval state at any load.")
+
+def no_retrieval(network: ReducedNetwork, error: float = 0.0) -> Prediction:
+    """A capacity of zero. Where static noise freezes the network, breaking the symmetry helps retrieval."""
+    if network.two_state and network.temperature < network.noise < 1 - abs(network.threshold):
+        note = (
+            "This level finds no retrieval state, but it runs low here, where the symmetry breaks further. "
+            "With no threshold or bias, retrieval at small loads lasts until the noise equals the gain."
+        )
+        return Prediction(0.0, error, "lower estimate", replica_stable=False, note=note)
+    return Prediction(0.0, error, "estimate", note="There is no retrieval state at any load.")
 
 
 def coexisting(

@@ -58,6 +58,12 @@ class Learner(Spec):
         super().__init_subclass__()
         cls.title = vars(cls).get("title", cls.name)
 
+    @property
+    def budget(self) -> str:
+        """How long it tries, in a few words: a capacity grows with that."""
+        steps = getattr(self, "steps", None)
+        return f"{steps:,} steps" if isinstance(steps, int) else ""
+
     def obstacle(self, machine: Machine) -> str | None:
         """Why this learner cannot train `machine`, as a clause, or None."""
         return None

@@ -97,7 +97,7 @@ def stopping_parameter(sampling: Sampling, ax: Axes) -> pd.DataFrame:
     for turn, (wiring, weights) in enumerate((("full", 3), ("tree", 1))):
         series, limit = results.where(wiring=wiring), Value(math.nan, math.nan)
         with contextlib.suppress(cap.CapacitasError):  # points that reject the line leave no limit
-            fit = cap.extrapolate(series[:3], against="epsilon")
+            fit = cap.extrapolate(series[:3], against="epsilon", exponent=0.5)
             limit = Value(fit.alpha, fit.high - fit.alpha) * (1 / weights)
         part = capacity_table(series).assign(root_epsilon=np.sqrt(EPSILONS), **limit.columns("limit"))
         curve(ax, part, "root_epsilon", "per_weight", turn, label=f"{wiring}, N={series[0].size}")
@@ -141,9 +141,8 @@ FIG_10 = Exhibit(
     "10",
     "What learning reaches on the tree",
     tree_capacity,
-    "First panel: ALA stores about two patterns a weight whatever K is, as a perceptron does. Second "
-    "panel: annealed message passing, on Gaussian patterns, closes most of the gap to the one-step "
-    "theory and gains from more units.",
+    "First panel: the paper's learner, ALA, on Gaussian and on ±1 patterns. Second panel: annealed message "
+    "passing on Gaussian patterns, beside ALA and the one-step theory.",
     f"5, 11, 23 and 49 inputs for each unit. {_SETTINGS}",
     (
         *(
@@ -173,8 +172,8 @@ FIG_11 = Exhibit(
     "11",
     "What learning reaches with full wiring",
     full_capacity,
-    "First panel: ALA stores about 2K patterns for each input, or two a weight. Second panel: annealed "
-    "message passing, on Gaussian patterns, stores far more. Third panel: both grow about linearly with K.",
+    "First panel: ALA on Gaussian and on ±1 patterns. Second panel: annealed message passing beside it. "
+    "Third panel: both against K.",
     f"N = 7, 15, 27 and 43, and K from 3 to 9 for the gradient. {_SETTINGS}",
     (
         *(
@@ -193,8 +192,8 @@ FIG_12 = Exhibit(
     "12",
     "Capacity against the stopping parameter",
     stopping_parameter,
-    "A smaller ε lets ALA try for longer, and it stores more. The open symbols extend the three smallest "
-    "values along a line to ε=0.",
+    "A smaller ε lets ALA try for longer. The open symbols extend the three smallest values along a line to"
+    " ε=0.",
     "K=3 and Gaussian patterns, ε from 1e-5 to 2e-3, and at most 1000p steps. The tree has N=129 as in the "
     "text: the caption's 139 is not a multiple of 3.",
     (

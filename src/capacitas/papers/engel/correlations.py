@@ -63,8 +63,8 @@ FIG_13 = Exhibit(
     "13",
     "Correlation between hidden units",
     correlation_histograms,
-    "The weights of two units of one fully connected machine point apart: each takes on what the others get "
-    "wrong. The distribution narrows as N grows.",
+    "The cosine C between the weights of two units of one fully connected machine. Below zero they point "
+    "apart.",
     _SETTINGS,
     (
         Claim(
@@ -82,8 +82,8 @@ FIG_14 = Exhibit(
     "14",
     "Mean correlation against N and K",
     mean_correlations,
-    "The anticorrelation hardly depends on N, and weakens as units are added. The second panel is the "
-    "paper's inset: C approaches Eq. 34 as K grows, and is weaker at small K.",
+    "The mean cosine C between units, against N. The second panel is the paper's inset: C against K, beside"
+    " Eq. 34.",
     f"the paper gives no load, so we take that of Fig. 13: {_SETTINGS}",
     (
         Claim(

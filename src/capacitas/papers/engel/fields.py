@@ -85,8 +85,8 @@ FIG_8 = Exhibit(
     "8",
     "Local fields after learning",
     field_histograms,
-    "Learning moves fields from just below zero to just above it, which leaves a dip and a peak. The fields "
-    "further below zero are outvoted, and need no repair.",
+    "The local fields after learning. A field below zero is a wrong vote, which the other units must "
+    "outvote.",
     _SETTINGS,
     (
         Claim(
@@ -107,8 +107,7 @@ FIG_9 = Exhibit(
     "9",
     "Embedding strengths after learning",
     strength_histograms,
-    "The strengths of the runs of Fig. 8. Those that are exactly zero are counted in the legend, and the "
-    "rest fall off smoothly.",
+    "The strengths of the runs of Fig. 8. Those that are exactly zero are counted in the legend.",
     _SETTINGS,
     (
         *(

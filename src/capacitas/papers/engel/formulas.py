@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 import capacitas as cap
 from capacitas.feedforward import theory
-from capacitas.papers.claims import Claim, Digits, Exactly, Side
+from capacitas.papers.claims import Claim, Digits, Erratum, Exactly, Side
 from capacitas.papers.estimates import Value, predicted
 from capacitas.papers.exhibit import Exhibit
 
@@ -65,17 +65,29 @@ _ONE_STEP = (
         "Capacity of the K=3 tree after one step of symmetry breaking",
         Digits("3.02"),
         lambda _: predicted(TREE, "1rsb"),
-        _NOT_THE_MINIMUM,
+        Erratum(Digits("3.14584"), _NOT_THE_MINIMUM),
         "Sec. IV rounds it to 3.0.",
     ),
-    Claim("Eq. 26", "q₀ at the minimum", Digits("0.61"), lambda _: cap.predict(TREE).q0, _NOT_THE_MINIMUM),
-    Claim("Eq. 26", "c at the minimum", Digits("50"), lambda _: cap.predict(TREE).c, _NOT_THE_MINIMUM),
+    Claim(
+        "Eq. 26",
+        "q₀ at the minimum",
+        Digits("0.61"),
+        lambda _: cap.predict(TREE).q0,
+        Erratum(Digits("0.6396"), _NOT_THE_MINIMUM),
+    ),
+    Claim(
+        "Eq. 26",
+        "c at the minimum",
+        Digits("50"),
+        lambda _: cap.predict(TREE).c,
+        Erratum(Digits("21.23"), _NOT_THE_MINIMUM),
+    ),
     Claim(
         "Eq. 26",
         "Its value at the printed q₀=0.61 and c=50",
         Digits("3.0"),
         lambda _: theory.one_step_objective(TREE, 0.61, 50),
-        "The printed value is a numerical slip in Eq. 26.",
+        Erratum(Digits("3.2209"), "The printed value is a numerical slip in Eq. 26."),
     ),
     Claim(
         "Sec. IV", "Parity tree, K=3, replica symmetric", Digits("10.3"), lambda _: predicted(PARITY, "rs")
@@ -102,7 +114,7 @@ _FULL_WIRING = (
         "Replica-symmetric capacity with full wiring, K=3",
         Digits("34.5"),
         lambda _: predicted(FULL, "rs"),
-        _DROPPED_INTEGRAL,
+        Erratum(Digits("25.0775"), _DROPPED_INTEGRAL),
         "Both values exceed the rigorous bound.",
     ),
     Claim(
@@ -110,7 +122,7 @@ _FULL_WIRING = (
         "Its value as printed, K=3",
         Digits("34.5"),
         lambda _: theory.eq35_capacity(3),
-        "The printed value is a numerical slip in Eq. 35.",
+        Erratum(Digits("34.68"), "The printed value is a numerical slip in Eq. 35."),
     ),
     Claim("Sec. I", "Three times the capacity of the K=3 tree", Digits("12"), lambda _: _symmetric() * 3),
     Claim(
@@ -118,14 +130,14 @@ _FULL_WIRING = (
         "Capacity for each synapse, full wiring over the tree, K=3",
         Digits("3"),
         lambda _: _gain_of_full_wiring(3),
-        _DROPPED_INTEGRAL,
+        Erratum(Digits("2.077"), _DROPPED_INTEGRAL),
     ),
     Claim(
         "Eq. 34",
         "Correlation C of the units at capacity, K=3",
         Exactly(-0.5, "−1/2"),
         lambda _: _correlation(3),
-        _DROPPED_INTEGRAL,
+        Erratum(Digits("-0.4795"), _DROPPED_INTEGRAL),
     ),
     Claim("Sec. V", "The units are anticorrelated: C at K=21", Side("below"), lambda _: _correlation(21)),
     Claim(
@@ -137,10 +149,12 @@ _FULL_WIRING = (
     ),
     Claim(
         "Eq. 36",
-        "The gain of full wiring for each synapse fades at large K: its change from K=3 to K=21",
+        "The gain of full wiring for each synapse fades at large K: its change from K=3 to K=7",
         Side("below"),
-        lambda _: _gain_of_full_wiring(21) - _gain_of_full_wiring(3),
-        "C vanishes at large K, but its effect on the sum of the K fields does not.",
+        lambda _: _gain_of_full_wiring(7) - _gain_of_full_wiring(3),
+        Erratum(
+            Digits("0.656"), "C vanishes at large K, but its effect on the sum of the K fields does not."
+        ),
     ),
 )
 _GENERALISATIONS = (
@@ -182,7 +196,7 @@ _GENERALISATIONS = (
         "The formula for the rise of 1/α with that threshold",
         Exactly(_EQ_58),
         lambda _: Value(1) / _symmetric(output_threshold=2) - Value(1) / _symmetric(),
-        "The factor √(2π) does not belong there.",
+        Erratum(Digits("0.513615"), "The factor √(2π) does not belong there."),
     ),
     Claim(
         "Sec. VIII C",

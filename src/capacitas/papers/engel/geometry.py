@@ -96,10 +96,9 @@ FIG_4 = Exhibit(
     "4",
     "A slice of the solution space",
     solution_space,
-    "The paper has a sketch, and this is a real slice: the weights J₁ + s(J₂ − J₁) + t(J₃ − J₁), blue where "
-    "they store every pattern. In the first panel the load is low, and J₁ = J* has every unit vote right. "
-    "The blue set is not convex, but all of it can be seen from J*. In the second the load is high, and the "
-    "solutions are small islands.",
+    "The paper has a sketch, and this is a real slice: the weights J₁ + s(J₂ − J₁) + t(J₃ − J₁), blue where"
+    " they store every pattern. In the first panel the load is low, and J₁ = J* has every unit vote right. "
+    "In the second the load is high.",
     "a tree with K=3, N=30 and Gaussian patterns. The solutions come from anneal with three seeds, and J* "
     "from the exact perceptron learner. The pattern set is the first for which all three are found.",
     (

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 import capacitas as cap
-from capacitas.papers.claims import Claim, Exactly, Side, Simulated
+from capacitas.papers.claims import Between, Claim, Erratum, Exactly, Side, Simulated
 from capacitas.papers.engel.patterns import pattern_set, seed_from
 from capacitas.papers.estimates import Value, cell, mean, measured
 from capacitas.papers.exhibit import Exhibit, Sampling
@@ -105,9 +105,8 @@ LEARNERS = Exhibit(
     "learners",
     "Learners and starts compared (not a figure of the paper)",
     learners_compared,
-    "The numbers that Sec. VII quotes in its text. ALA beats linear least action (LLA) only if LLA also "
-    "takes the worst pattern first. Taking the patterns in turn, as the paper describes it, LLA stores "
-    "more.",
+    "The numbers that Sec. VII quotes in its text. Linear least action (LLA) is run with the worst pattern "
+    "first, and with the patterns in turn as the paper describes it.",
     "full wiring, Gaussian patterns and ε=5e-4 throughout, with K=3 and N=14 for the committee and N=23 for "
     "parity. The paper names no system for the starts, and only N for parity. Steps count updates, and are "
     "averaged over the runs that succeed at each learner's own capacity.",
@@ -151,7 +150,10 @@ LEARNERS = Exhibit(
             f"ALA always stops: the percentage of runs still going after {MOST_STEPS}p steps",
             Exactly(0),
             partial(cell, name="percent_unstopped", case="ALA"),
-            "A step changes |J|² by 1 − h², so the norm can stall and Eq. 42 need never hold.",
+            Erratum(
+                Between(5, 45),
+                "A step changes |J|² by 1 − h², so the norm can stall and Eq. 42 need never hold.",
+            ),
         ),
         Claim(
             "Sec. VII",

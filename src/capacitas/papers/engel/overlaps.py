@@ -72,8 +72,8 @@ FIG_15 = Exhibit(
     "15",
     "Overlaps between solutions of the tree",
     tree_overlaps,
-    "Different starts lead ALA to solutions that overlap only a little, in one broad peak. Typical solutions "
-    "would overlap far more: Fig. 3 gives q=0.63 at this load for K=3.",
+    "The overlaps of the solutions that ALA reaches from different starts. Fig. 3 has the overlap of "
+    "typical solutions.",
     "N=49 is read as the inputs of one unit, since 49 is a multiple of neither 3 nor 5. Weights are "
     "normalised first. Runs that fail count too, with their best weights. A peak is the highest point after "
     "smoothing over half a standard deviation.",

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 import capacitas as cap
 from capacitas.feedforward import theory
-from capacitas.papers.claims import Claim, Digits, Exactly, Printed, Side
+from capacitas.papers.claims import Claim, Digits, Erratum, Exactly, Printed, Side
 from capacitas.papers.drawing import curve, finish
 from capacitas.papers.estimates import Value, cell, rows
 from capacitas.papers.exhibit import Exhibit, Sampling
@@ -92,8 +92,8 @@ FIG_5 = Exhibit(
     "5",
     "The simple algorithm, step by step",
     field_distributions,
-    "Read upwards. Each new unit learns the 2N/K patterns with the lowest summed vote and votes at random on "
-    "the rest. After five units all 5N/K patterns have a positive vote.",
+    "Read upwards. Each new unit learns the 2N/K patterns with the lowest summed vote and votes at random "
+    "on the rest.",
     claims=(
         Claim(
             "Eq. 37",
@@ -119,8 +119,7 @@ FIG_6 = Exhibit(
     "6",
     "Capacity of the simple algorithm",
     sequential_growth,
-    "The tree stores more than one of its branches, but only as √K, so the load p/N falls as units are "
-    "added.",
+    "The exact capacity of a tree whose branches are trained one after another.",
     claims=(
         *(
             Claim("Sec. VI", f"pK/N for K={hidden}", printed, partial(cell, name="pK/N", hidden=hidden))
@@ -151,8 +150,7 @@ FIG_7 = Exhibit(
     "7",
     "Scaling of the simple algorithm",
     sequential_scaling,
-    "Large K lies to the left. The exact capacities head for the intercept of Eq. 38, but more steeply than "
-    "its second term says.",
+    "The exact capacities beside the expansion of Eq. 38. Large K lies to the left.",
     "K from 3 to 1001. The coefficients come from a fit with three terms to K above 100.",
     (
         Claim("Eq. 38", "Coefficient of 1/√K", Digits("3.086"), partial(_coefficient, power=0)),
@@ -161,7 +159,10 @@ FIG_7 = Exhibit(
             "Coefficient of 1/K",
             Digits("-0.87"),
             partial(_coefficient, power=1),
-            "The printed coefficient does not fit the paper's own table of exact values.",
+            Erratum(
+                Digits("-1.54"),
+                "The printed coefficient does not fit the paper's own table of exact values.",
+            ),
             "The coefficient drifts slowly towards zero as K grows, and this is its value for K from 100 to "
             "1000.",
         ),

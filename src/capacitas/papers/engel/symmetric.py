@@ -1,6 +1,7 @@
 """Figs. 2 and 3: the tree in replica symmetry."""
 
 import math
+from bisect import bisect
 from functools import partial
 
 import numpy as np
@@ -9,9 +10,9 @@ from matplotlib.axes import Axes
 
 import capacitas as cap
 from capacitas.feedforward import theory
-from capacitas.papers.claims import Claim, Digits, Exactly, Side
+from capacitas.papers.claims import Claim, Digits, Erratum, Exactly, Side
 from capacitas.papers.drawing import curve, finish
-from capacitas.papers.estimates import Value, cell, predicted, rows
+from capacitas.papers.estimates import Value, cell, rows
 from capacitas.papers.exhibit import Exhibit, Sampling
 
 TREE = cap.Committee(hidden=3)
@@ -65,15 +66,22 @@ def _instability(_: pd.DataFrame) -> Value:
     return Value(edge.alpha, edge.error)
 
 
+def _unanimous_load(_: pd.DataFrame, inputs: int = 10**6) -> float:
+    """From Cover's count. The branches read separate inputs, so their chances multiply."""
+    counts = range(1, 10 * inputs)
+    return bisect(counts, False, key=lambda count: cap.cover_probability(count, inputs) ** 3 < 0.5) / (
+        3 * inputs
+    )
+
+
 _SLIP = "The printed value is a numerical slip in Eq. 18."
 
 FIG_2 = Exhibit(
     "2",
     "Capacity of the tree in replica symmetry",
     capacity_against_units,
-    "The capacity grows as √K, with the slope of the paper's asymptote, and tends to lie 9 below it. It "
-    "passes the rigorous bound of Mitchison and Durbin at K=7, so replica symmetry must fail. One step of "
-    "symmetry breaking stays below the bound.",
+    "The capacity of the tree in replica symmetry, beside the paper's asymptote with one term and with two,"
+    " one step of symmetry breaking, and the rigorous bound of Mitchison and Durbin.",
     claims=(
         Claim("Eq. 18", "Replica-symmetric capacity, K=1", Exactly(2), partial(cell, name="rs", hidden=1)),
         *(
@@ -82,13 +90,13 @@ FIG_2 = Exhibit(
                 f"Replica-symmetric capacity of the tree, K={hidden}",
                 Digits(printed),
                 partial(cell, name="rs", hidden=hidden),
-                erratum,
+                Erratum(Digits(right), _SLIP) if right else None,
             )
-            for hidden, printed, erratum in (
+            for hidden, printed, right in (
                 (3, "4.02", ""),
-                (5, "5.78", _SLIP),
-                (7, "7.30", _SLIP),
-                (9, "8.70", _SLIP),
+                (5, "5.78", "5.7688"),
+                (7, "7.30", "7.3119"),
+                (9, "8.70", "8.7102"),
             )
         ),
         Claim(
@@ -115,8 +123,8 @@ FIG_3 = Exhibit(
     "3",
     "Load against overlap, K=3",
     overlap_against_load,
-    "The overlap q between two solutions rises from 0 as soon as there are patterns, and reaches 1 at the "
-    "capacity. The dashed part is unstable against symmetry breaking, which the paper does not test.",
+    "The load at which two solutions have the overlap q. The dashed part is where our test of stability "
+    "against symmetry breaking fails. The paper makes no such test.",
     claims=(
         Claim(
             "Sec. III",
@@ -141,14 +149,14 @@ FIG_3 = Exhibit(
             "Slope of q at α=0, K=3",
             Exactly(3 / (4 * math.pi), "3/4π = 0.2387"),
             lambda _: theory.overlap_slope(TREE),
-            "The slope is (2K/π)[2^(1−K) C(K−1, (K−1)/2)]².",
+            Erratum(Exactly(3 / (2 * math.pi), "3/2π"), "The slope is (2K/π)[2^(1−K) C(K−1, (K−1)/2)]²."),
             "The formula is garbled in our scanned copy, and is taken as it reads there.",
         ),
         Claim(
             "Sec. IV",
-            "J* exists up to α=2/K: the capacity of one branch, K=3",
-            Exactly(2 / 3, "2/3"),
-            lambda _: predicted(cap.Perceptron()) * (1 / 3),
+            "J* exists up to α=2/K: the load at which all three branches store half the sets, N=3,000,000",
+            Digits("0.666"),
+            _unanimous_load,
         ),
         Claim(
             "Sec. IV",
@@ -161,7 +169,10 @@ FIG_3 = Exhibit(
             "Fig. 15 suggests unbroken symmetry at α=1.85: the load at which it turns unstable, K=3",
             Side("above", 1.85),
             _instability,
-            "ALA does not sample solutions evenly, so its overlaps say nothing about replica symmetry.",
+            Erratum(
+                Digits("1.7299"),
+                "ALA does not sample solutions evenly, so its overlaps say nothing about replica symmetry.",
+            ),
         ),
     ),
 )

@@ -78,10 +78,8 @@ CAPACITY = Exhibit(
     "capacity",
     "Capacity for each synapse and neuron (not a figure of the paper)",
     capacities,
-    "The paper's question has two answers. A nonlinear synapse only adds noise, and stores less than the "
-    "linear one. A non-monotonic neuron, such as the paper's dendritic curve, stores over twice as much as "
-    "the sign neuron. For those neurons the theory is an upper estimate. For the sign and tanh neurons a "
-    "network this small stores more than an infinite one.",
+    "The measured capacity with each nonlinear synapse and neuron, beside the theory for infinite size. For"
+    " non-monotonic neurons that is an upper estimate.",
     f"N={SIZE}. Recall starts with 10% of the bits flipped and must end at overlap 0.9. The tanh neuron has "
     "T=0.4, and the others have their defaults. The theory is the signal-to-noise analysis.",
     (

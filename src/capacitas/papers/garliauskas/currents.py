@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, SymLogNorm
 
 import capacitas as cap
-from capacitas.papers.claims import Claim, Exactly, Side
+from capacitas.papers.claims import Claim, Erratum, Exactly, Side
 from capacitas.papers.drawing import curves
 from capacitas.papers.estimates import rows
 from capacitas.papers.exhibit import Exhibit, Sampling
@@ -91,7 +91,9 @@ FIG_2 = Exhibit(
             "Crossings of zero at b=0.5",
             Exactly(3),
             lambda data: _crossings(data, "b = 0.5"),
-            "The zeros are 0 and (3 ± √(12b² − 3))/2, so three crossings need b above 0.5.",
+            Erratum(
+                Exactly(1), "The zeros are 0 and (3 ± √(12b² − 3))/2, so three crossings need b above 0.5."
+            ),
         ),
     ),
 )

@@ -1,5 +1,6 @@
 """Figs. 4 and 5: the error of recall in theory."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ from matplotlib.axes import Axes
 
 import capacitas as cap
 from capacitas.attractor import theory
-from capacitas.papers.claims import Claim, Digits, Side
+from capacitas.papers.claims import Claim, Digits, Erratum, Exactly, Side
 from capacitas.papers.drawing import curves
 from capacitas.papers.estimates import cell, rows
 from capacitas.papers.exhibit import Exhibit, Sampling
@@ -61,8 +62,7 @@ FIG_4 = Exhibit(
     "4",
     "The error function of Eq. 19",
     error_function,
-    "The paper calls this an error, but it is the overlap after one update from overlap m. It rises towards "
-    "1 as the load falls.",
+    "The paper calls this an error, but it is the overlap after one update from overlap m.",
     "the curves are drawn against m. Against the paper's t = m/√(2α) they would all coincide.",
     (
         Claim(
@@ -72,7 +72,10 @@ FIG_4 = Exhibit(
             lambda data: (
                 cell(data, "eq19", series="α = 0.01", m=0.5) - cell(data, "eq19", series="α = 0.14", m=0.5)
             ),
-            "Eq. 19 is the overlap. The share of wrong bits is (1 − m)/2, which does fall with the load.",
+            Erratum(
+                Exactly(math.erf(0.5 / 0.02**0.5) - math.erf(0.5 / 0.28**0.5)),
+                "Eq. 19 is the overlap. The share of wrong bits is (1 − m)/2, which does fall with the load.",
+            ),
         ),
     ),
 )
@@ -80,9 +83,8 @@ FIG_5 = Exhibit(
     "5",
     "Error against load",
     error_against_load,
-    "As printed, Eq. 20 lies about ten times above Hopfield's estimate. Corrected, it follows that estimate "
-    "closely. The replica theory, which includes feedback, leaves both near the capacity. The second panel "
-    "has a logarithmic scale.",
+    "Eq. 20 as printed and as corrected, beside Hopfield's estimate and the replica theory, which includes "
+    "feedback. The second panel has a logarithmic scale.",
     "Hopfield's estimate is 50 erfc(1/√(2α)), the error after one update of a stored pattern.",
     (
         Claim("Eq. 20", "Its value as printed, at α=0.12", Digits("1.8"), partial(_at, series=PRINTED)),
@@ -91,14 +93,14 @@ FIG_5 = Exhibit(
             "Percentage of wrong bits at α=0.12, in the limit of small loads",
             Digits("1.8"),
             partial(_at, series=CORRECTED),
-            _TOO_LARGE,
+            Erratum(Digits("0.214"), _TOO_LARGE),
         ),
         Claim(
             "Fig. 5",
             "Eq. 20 matches Hopfield's estimate up to α=0.12: their ratio there, allowed a factor of 2",
             Side("below", 2),
             lambda data: _at(data, PRINTED) / _at(data, ONE_STEP),
-            _TOO_LARGE,
+            Erratum(Digits("9.17"), _TOO_LARGE),
         ),
         Claim(
             "Eq. 20",

@@ -46,8 +46,7 @@ FIG_3 = Exhibit(
     "3",
     "The mean field settles",
     relaxation,
-    "Iterating V = tanh(WV/T) runs down the effective energy into the stored pattern or its negative. The "
-    "start V=0 stays where it is, on a maximum, and the slightest push leaves it.",
+    "The effective energy along the iteration V = tanh(WV/T), from several starts.",
     "the paper gives no network. We store one pattern in N=100 neurons at T=0.8, and add starts at ±0.05.",
     (
         Claim(

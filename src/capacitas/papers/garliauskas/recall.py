@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 import capacitas as cap
 from capacitas.core.arrays import Array
-from capacitas.papers.claims import Claim, Exactly, Side
+from capacitas.papers.claims import Claim, Erratum, Exactly, Side
 from capacitas.papers.drawing import curves
 from capacitas.papers.estimates import Value, cell, mean, rows
 from capacitas.papers.exhibit import Exhibit, Sampling
@@ -119,11 +119,8 @@ FIG_7 = Exhibit(
     "7",
     "Error against the number of patterns",
     error_against_patterns,
-    "The first two panels are the experiment as printed. Its weights are drawn apart from the patterns, so "
-    "nothing is stored and the error does not depend on p. With ±1 entries it is 100% in every case, and "
-    "the linear and NMDA curves coincide. The third panel is real recall with Hebbian weights, where the "
-    "NMDA synapse gains nothing. The Nagumo case is worse at low loads, and a little better only where "
-    "recall fails anyway.",
+    "The first two panels are the experiment as printed, whose weights are drawn apart from the patterns. "
+    "Curves that coincide hide each other. The third panel is real recall with Hebbian weights.",
     "N=20, T=0.4, k=1 and λ=0.25. The paper does not say how its random entries are drawn, so we try ±1 and "
     "uniform from 0 to 1. Real recall flips one bit and takes 60 steps of V ← V/2 + F(WV/T)/2, where F is "
     "tanh, or tanh g₁ for the Nagumo case. The three cases share their patterns.",
@@ -133,7 +130,9 @@ FIG_7 = Exhibit(
             "The error measures recall: its value for perfect recall of one of three orthogonal patterns",
             Exactly(0),
             _error_of_perfect_recall,
-            "Eq. 24 averages over all patterns. It should take the cued one alone.",
+            Erratum(
+                Exactly(200 / 3), "Eq. 24 averages over all patterns. It should take the cued one alone."
+            ),
         ),
         *_claims("binary", "by Eq. 26 with ±1 entries"),
         *_claims("uniform", "by Eq. 26 with entries from 0 to 1"),

@@ -66,7 +66,16 @@ def looks_white(frame: Frame) -> bool:
     return all(top < stable and 4 * diagonal[:size].min() > diagonal.max() for top, diagonal in spectra)
 
 
-def turned_frame(machine: Machine, inputs: Array, labels: Signs, stable: float) -> Frame:
+def conditioned_frame(machine: Machine, inputs: Array, labels: Signs, stable: float) -> Frame:
+    """The best coordinates that real weights with this margin and threshold allow."""
+    return (
+        _white_frame(machine, inputs, labels)
+        if machine.scale_free
+        else _turned_frame(machine, inputs, labels, stable)
+    )
+
+
+def _turned_frame(machine: Machine, inputs: Array, labels: Signs, stable: float) -> Frame:
     """The principal axes, with steps cut along those whose eigenvalue exceeds `stable`.
 
     A rotation keeps |w| and the fields, so it suits margins and thresholds.
@@ -78,7 +87,7 @@ def turned_frame(machine: Machine, inputs: Array, labels: Signs, stable: float) 
     return frame
 
 
-def white_frame(machine: Machine, inputs: Array, labels: Signs) -> Frame:
+def _white_frame(machine: Machine, inputs: Array, labels: Signs) -> Frame:
     """Each receptive field whitened and cut at its rank, for a machine that sees only signs of fields."""
     bases = []
     for block in _blocks(machine, inputs):

@@ -33,10 +33,7 @@ class Annealing:
             coordinates.steady(frame, stable)
         elif frame.packed.sizes[0] <= _CHEAP_TO_WHITEN or not coordinates.looks_white(frame):
             del frame  # frees the packed patterns before they are packed again
-            if machine.scale_free:
-                frame = coordinates.white_frame(machine, self.inputs, self.labels)
-            else:
-                frame = coordinates.turned_frame(machine, self.inputs, self.labels, stable)
+            frame = coordinates.conditioned_frame(machine, self.inputs, self.labels, stable)
         cloud = Cloud(frame.packed, machine, self.rng)
         for run in later_runs(budget - self.steps, binary):
             cloud.release()

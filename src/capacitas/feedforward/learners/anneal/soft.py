@@ -1,4 +1,4 @@
-"""Fitting to classify new patterns, where stopping at zero errors would overfit."""
+"""Short runs that give up some patterns: to classify new ones, or to leave the fewest wrong."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from capacitas.feedforward.machine import Machine
 
 _SOFT = Phase((1.0, 0.5), steps=100, rate=0.5, momentum=0.0, renewal=0.5, lead=0.0, noise=0.0, doubt=0.01)
 _STABLE_EIGENVALUE = 10.0
+_CONCEDING = Phase((0.7, 0.01), steps=100, noise=0.0, doubt=1e-6)
 
 
 def soft_fit(machine: Machine, rows: Array, labels: Signs, rng: np.random.Generator) -> Floats:
@@ -26,3 +27,18 @@ def soft_fit(machine: Machine, rows: Array, labels: Signs, rng: np.random.Genera
     cloud = Cloud(frame.packed, machine, rng)
     cloud.drift(_SOFT, 0, _SOFT.steps)
     return frame.restore(cloud.state.weights)
+
+
+def few_errors(machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Floats:
+    """Real weights that store most of a set of patterns which cannot all be stored."""
+    from capacitas.feedforward.learners.anneal import coordinates
+    from capacitas.feedforward.learners.anneal.cloud import Cloud
+
+    stable = coordinates.stable_eigenvalue(2)
+    frame = coordinates.plain_frame(machine, inputs, labels)
+    if not coordinates.looks_white(frame):
+        frame = coordinates.conditioned_frame(machine, inputs, labels, stable)
+    coordinates.steady(frame, stable)
+    cloud = Cloud(frame.packed, machine, rng)
+    cloud.run(_CONCEDING, 0, _CONCEDING.steps)
+    return frame.restore(cloud.state.best)

@@ -32,6 +32,10 @@ class LeastAction(Learner):
         """Whether a committee takes its wrong patterns in turn, and not the worst first."""
         return False
 
+    @property
+    def budget(self) -> str:
+        return super().budget or f"{_STEPS_A_PATTERN:,} steps a pattern"
+
     def obstacle(self, machine: Machine) -> str | None:
         return signs_only(machine)
 

@@ -65,7 +65,10 @@ def capacity(problem: Problem[Any]) -> Prediction:
     goal = goal_of(problem).best_shifted(lambda shifted: _tree_minimum(shifted).alpha)
     found = _tree_minimum(goal)
     values = {"q0": goal.by_unit(found.q0), "c": goal.by_unit(found.c)}
-    return _lower(goal.reach * found.alpha, goal.reach * found.error, values, symmetric.capacity(problem))
+    unbroken = symmetric.capacity(problem)
+    return replace(
+        _lower(goal.reach * found.alpha, goal.reach * found.error, values, unbroken), scope=unbroken.scope
+    )
 
 
 def wide_capacity(problem: Problem[WideCommittee]) -> Prediction:

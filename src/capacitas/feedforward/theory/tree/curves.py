@@ -12,7 +12,7 @@ from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import Model
 from capacitas.core.patterns import Patterns
-from capacitas.core.spec import Count, checked
+from capacitas.core.spec import Points, checked
 from capacitas.core.theory import OrderParameters, Problem
 from capacitas.feedforward.models import MachineModel
 from capacitas.feedforward.theory import coverage
@@ -35,7 +35,7 @@ class OverlapCurve:
 def overlap_curve(model: Model, points: int = 50, *, patterns: Patterns | None = None) -> OverlapCurve:
     """q(α) of a tree with real weights. The load is explicit in q, so no equation has to be solved."""
     branch = branch_of(_covered(model, patterns))
-    q = (np.arange(checked("points", points, Count)) + 0.5) / points
+    q = (np.arange(checked("points", points, Points)) + 0.5) / points
     found = [branch.at(float(logit)) for logit in special.logit(q)]
     alpha, entropy = branch.goal.reach * np.array([(point.alpha, point.entropy) for point in found]).T
     return OverlapCurve(alpha, q, entropy)

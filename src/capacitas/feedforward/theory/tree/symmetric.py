@@ -37,6 +37,15 @@ def _table_distance(goal: Goal) -> Distance:
     return table_distance(goal)
 
 
+def scope_of(problem: Problem[Any]) -> str:
+    """The weights make a threshold of the inputs' mean only if that adds up to far more than their spread."""
+    bias, matters = (
+        problem.patterns.bias,
+        problem.patterns.label_bias or problem.model.machine.hidden_threshold,
+    )
+    return f"N far above {1 / bias**2:,.0f}" if bias and matters else ""
+
+
 def capacity(problem: Problem[Any]) -> Prediction:
     """The load at which the overlap reaches 1."""
     goal = goal_of(problem)
@@ -58,4 +67,6 @@ def capacity(problem: Problem[Any]) -> Prediction:
     if distance.stiffness.min() < 1e-6:  # units that never saturate may smooth the ridges away
         stable = None
     error = alpha * (distance.error / distance.value)
-    return Prediction(alpha, error, "exact" if goal.convex else "upper estimate", values, stable)
+    return Prediction(
+        alpha, error, "exact" if goal.convex else "upper estimate", values, stable, scope=scope_of(problem)
+    )
