@@ -27,7 +27,7 @@ def test_inputs_have_the_stated_moments(kind, bias, correlation):
 
 @pytest.mark.parametrize("mean", [0, 0.8, -0.25])
 def test_labels_have_the_stated_mean(mean):
-    labels = Patterns(label_bias=mean).labels(np.random.default_rng(0), COUNT)
+    labels = Patterns(label_bias=mean).labels(np.random.default_rng(0), np.empty((COUNT, 0)))
     assert set(labels.tolist()) == {-1, 1}
     assert labels.mean() == pytest.approx(mean, abs=5.5 / COUNT**0.5)
 

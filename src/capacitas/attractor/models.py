@@ -15,7 +15,7 @@ from capacitas.attractor.states import States, TwoValued
 from capacitas.attractor.synapses import SYNAPSES, Synapse
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import Model
-from capacitas.core.patterns import Patterns
+from capacitas.core.patterns import Ensemble, Patterns
 from capacitas.core.registry import Choice
 from capacitas.core.spec import as_text
 
@@ -50,11 +50,11 @@ class MemoryModel(Model):
     scope: ClassVar[str] = "N → ∞, from any small damage"
     temperature = 0.0
 
-    def ensemble(self, patterns: Patterns | None) -> Patterns:
+    def ensemble(self, patterns: Ensemble | None) -> Patterns:
         patterns = super().ensemble(patterns)
-        if patterns.kind != "binary" or patterns.label_bias:
+        if patterns.kind != "binary" or patterns.label_bias or patterns.teacher_noise is not None:
             raise CapacitasError(
-                "A memory stores ±1 patterns and has no labels. Use kind='binary' and leave label_bias at 0."
+                "A memory stores ±1 patterns and has no labels. It takes bias, correlation and coding_level."
             )
         return patterns
 

@@ -13,6 +13,7 @@ from capacitas.attractor.models import Hopfield, MemoryModel
 from capacitas.core.arrays import Floats, Signs, two_valued
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import Reach, Score, Task
+from capacitas.core.patterns import GeneratedPatterns
 from capacitas.numerics.resolution import resolved
 
 _CUES = 16
@@ -100,7 +101,11 @@ class RecallTask(Task):
         from capacitas.attractor.memory import Memory
 
         if self.data is None:
-            patterns = self.patterns.inputs(rng, count, size)
+            patterns = (
+                two_valued(self.patterns.memories(rng, count, size), "The generated patterns")[0]
+                if isinstance(self.patterns, GeneratedPatterns)
+                else self.patterns.memories(rng, count, size)
+            )
         else:
             patterns = two_valued(self.data.rows[self.data.draw(rng, count)], "data")[0]
         memory = Memory(self._model, patterns, seed=int(rng.integers(2**63)))

@@ -186,7 +186,15 @@ def _unused(stem: str) -> Path:
 def _heading(model: Model, patterns: dict[str, Any]) -> str:
     changed = model.changed()
     shown = {key: value for key, value in model.parameters().items() if key in changed or key == "wiring"}
-    return ", ".join([model.name, *(f"{key}={as_text(value)}" for key, value in (shown | patterns).items())])
+    return ", ".join(
+        [
+            model.name,
+            *(
+                f"{key}={as_text(value)}"
+                for key, value in (shown | Patterns.build(patterns).changed()).items()
+            ),
+        ]
+    )
 
 
 def _values(result: Prediction | OrderParameters) -> str:

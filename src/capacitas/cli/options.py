@@ -5,12 +5,14 @@ import inspect
 import operator
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, dataclass, field
+from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from cyclopts import Group, Parameter
 from docstring_parser import DocstringStyle, parse
 
+from capacitas.core.covariance import CovarianceField
 from capacitas.core.errors import CapacitasError
 from capacitas.core.registry import Choice
 from capacitas.core.spec import Spec
@@ -54,6 +56,8 @@ class Options:
         kind: Any = str | None
         if isinstance(declared, Choice):
             text += f" One of {', '.join(declared.registry)}, with any options as `name:key=value,key=value`."
+        elif isinstance(declared, CovarianceField):
+            kind = Path | None
         elif listed:
             text += " Separate the numbers with commas."
         else:
@@ -65,6 +69,10 @@ class Options:
         keys = [key for key in self.spec.defaults() if key in arguments and key not in self.skip]
         given = {key: arguments.pop(key) for key in keys}
         lists = {key: _numbers(key, text) for key, text in given.items() if self.spec.takes_list(key)}
+        if given.get("covariance"):
+            from capacitas.files.tables import read_inputs
+
+            given["covariance"] = read_inputs(given["covariance"])
         return dict(self.defaults) | given | lists
 
 

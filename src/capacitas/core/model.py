@@ -13,7 +13,7 @@ import numpy as np
 
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes, usable_bytes
-from capacitas.core.patterns import Dataset, Patterns
+from capacitas.core.patterns import Dataset, Ensemble, GeneratedPatterns, Patterns
 from capacitas.core.registry import Registry
 from capacitas.core.spec import Spec
 
@@ -41,12 +41,23 @@ class Model(Spec):
         """The theories of this model's family, the best estimate first."""
         return _bound(_THEORIES, type(self).__mro__) or ()
 
-    def ensemble(self, patterns: Patterns | None) -> Patterns:
+    def ensemble(self, patterns: Ensemble | None) -> Patterns:
         """`patterns` with its kind settled, or a refusal if it cannot describe this model's patterns."""
+        if callable(patterns) and not isinstance(patterns, type):
+            patterns = GeneratedPatterns(function=patterns)
         if not isinstance(patterns, Patterns | None):
-            raise CapacitasError(f"patterns must be a Patterns object, not {patterns!r}.", "patterns")
+            raise CapacitasError(
+                f"patterns must be a Patterns object or a function, not {patterns!r}.", "patterns"
+            )
         patterns = patterns or Patterns()
-        return patterns if patterns.kind else replace(patterns, kind=self.usual_inputs)
+        kind: Any = (
+            "gaussian"
+            if patterns.covariance or patterns.rank
+            else "binary"
+            if patterns.coding_level
+            else self.usual_inputs
+        )
+        return patterns if patterns.kind else replace(patterns, kind=kind)
 
     usual_inputs: ClassVar[Any] = "gaussian"
     scope: ClassVar[str] = "N → ∞"

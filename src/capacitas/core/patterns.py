@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -11,40 +11,110 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from capacitas.core.arrays import Array, Signs, finite_matrix, slabs
+from capacitas.core.arrays import Array, Signs, finite_matrix, signs_of, slabs, two_valued
+from capacitas.core.covariance import CovarianceField
 from capacitas.core.errors import CapacitasError
-from capacitas.core.spec import Spec
+from capacitas.core.spec import Count, Spec
 
 Bias = Annotated[float, Field(gt=-1, lt=1)]
+# A parameter, the kind of input that it needs, and the parameters that it rules out.
+_EXCLUSIVE = (
+    ("teacher_noise", None, ("label_bias",)),
+    ("covariance", "gaussian", ("bias", "correlation", "rank", "coding_level")),
+    ("rank", "gaussian", ("bias", "correlation", "coding_level")),
+    ("coding_level", "binary", ("bias", "correlation")),
+)
 
 
 class Patterns(Spec):
-    """An ensemble of random patterns. Every input has mean `bias` and mean square 1.
+    """An ensemble of random patterns, for theory and measurement alike.
+
+    Where a call takes ``patterns=``, a function ``(rng, count, size)`` may stand for the whole ensemble. It
+    returns ``(X, y)`` for a machine, and the patterns alone for a memory.
 
     Parameters
     ----------
     kind
         Gaussian or ±1 inputs. By default Gaussian for a feedforward machine and ±1 for a memory.
     bias
-        The mean of each input.
+        The mean of each input, whose mean square stays 1. For a share of active inputs see coding_level.
     label_bias
         The mean of the ±1 labels.
     correlation
         The correlation between any two inputs of one receptive field.
+    teacher_noise
+        Label each pattern by a random perceptron, and flip this share of the labels. 0.5 is random labels.
+    covariance
+        The covariance matrix of Gaussian inputs, which sets the size. Commands and study files take a file.
+    rank
+        Draw Gaussian inputs from a random subspace with this many dimensions.
+    coding_level
+        The share of a pattern that is active. A machine gets inputs of 0 and 1, each 1 with this chance.
+        A memory gets patterns with exactly that many active neurons, to the nearest whole number.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Perceptron(), patterns=cap.Patterns(teacher_noise=0.1)).alpha, 4)
+    2.9923
     """
 
     kind: Literal["gaussian", "binary"] | None = None
     bias: Bias = 0.0
     label_bias: Bias = 0.0
     correlation: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    teacher_noise: Annotated[float, Field(ge=0, le=0.5)] | None = None
+    covariance: CovarianceField = CovarianceField()
+    rank: Count | None = None
+    coding_level: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+    def check(self) -> None:
+        given = self.changed()
+        for key, kind, rivals in _EXCLUSIVE:
+            if key in given and (clash := [other for other in rivals if other in given]):
+                raise CapacitasError(
+                    f"{key} and {clash[0]} describe the same thing in two ways. Give one.", key
+                )
+            if key in given and kind and self.kind not in (None, kind):
+                raise CapacitasError(f"{key} needs kind={kind!r}, not {self.kind!r}.", key)
 
     @property
     def plain(self) -> bool:
         """Whether inputs and labels are unbiased and independent."""
-        return self.bias == self.label_bias == self.correlation == 0
+        return self.uncovered() is None
+
+    def uncovered(self, *covered: str) -> str | None:
+        """Why a method that allows only these parameters does not cover the ensemble, or None."""
+        others = [key for key in self.changed() if key not in ("kind", *covered)]
+        return f"it does not cover patterns with {' or '.join(others)}" if others else None
+
+    @property
+    def size(self) -> int | None:
+        """The number of inputs, if the ensemble fixes it."""
+        return len(self.covariance.root) if self.covariance else None
+
+    def dimensions(self, size: int) -> int:
+        """The number of independent inputs. Refuses a size that does not fit."""
+        if self.covariance and size != self.size:
+            raise CapacitasError(
+                f"size={size} does not match the {self.size} rows of covariance. Leave size out.", "size"
+            )
+        if self.rank and self.rank > size:
+            raise CapacitasError(f"rank={self.rank} is above the size, {size}.", "rank")
+        return self.covariance.root.shape[1] if self.covariance else self.rank or size
 
     def inputs(self, rng: np.random.Generator, count: int, size: int, fields: int = 1) -> Array:
-        """`count` rows of `size` inputs in `fields` receptive fields: float32, or int8 if binary."""
+        """`count` rows of `size` inputs for a machine, in `fields` receptive fields."""
+        if self.coding_level:
+            return (rng.random((count, size), dtype=np.float32) < self.coding_level).view(np.int8)
+        if self.covariance or self.rank:
+            # In float32, rounding would fill the directions that the inputs lack.
+            dimensions = self.dimensions(size)
+            root = (
+                self.covariance.root
+                if self.covariance
+                else np.linalg.qr(rng.standard_normal((size, dimensions)))[0] * (size / dimensions) ** 0.5
+            )
+            return np.asarray(rng.standard_normal((count, dimensions)) @ root.T)
         shape, shared_shape = (count, fields, size // fields), (count, fields, 1)
         if self.kind == "binary":
             signs = random_signs(rng, shape, self.bias)
@@ -61,9 +131,72 @@ class Patterns(Spec):
             values += self.bias
         return values.reshape(count, size)
 
-    def labels(self, rng: np.random.Generator, count: int) -> Signs:
-        """`count` random ±1 labels."""
-        return random_signs(rng, (count,), self.label_bias)
+    def labels(self, rng: np.random.Generator, inputs: Array) -> Signs:
+        """A ±1 label for each row."""
+        if self.teacher_noise is None:
+            return random_signs(rng, (len(inputs),), self.label_bias)
+        teacher = rng.standard_normal(inputs.shape[1], dtype=np.float32)
+        return signs_of((inputs @ teacher > 0) ^ (rng.random(len(inputs)) < self.teacher_noise))
+
+    def examples(
+        self, rng: np.random.Generator, count: int, size: int, fields: int = 1
+    ) -> tuple[Array, Signs]:
+        """Inputs and labels for a machine."""
+        inputs = self.inputs(rng, count, size, fields)
+        return inputs, self.labels(rng, inputs)
+
+    def memories(self, rng: np.random.Generator, count: int, size: int) -> Array:
+        """`count` ±1 patterns for a memory."""
+        if self.coding_level is None:
+            return self.inputs(rng, count, size)
+        signs, active = np.full((count, size), np.int8(-1)), round(self.coding_level * size)
+        if not 0 < active < size:
+            raise CapacitasError(
+                f"coding_level={self.coding_level:g} leaves all {size} neurons alike. Raise the size."
+            )
+        for row in signs:
+            row[rng.choice(size, active, replace=False, shuffle=False)] = 1
+        return signs
+
+
+class GeneratedPatterns(Patterns):
+    """A caller's function in place of the ensemble. No theory covers it."""
+
+    function: Callable[..., Any] | None = None
+
+    def uncovered(self, *covered: str) -> str:
+        return "it knows nothing of a caller's own patterns"
+
+    def examples(
+        self, rng: np.random.Generator, count: int, size: int, fields: int = 1
+    ) -> tuple[Array, Signs]:
+        made = self._made(rng, count, size)
+        if not isinstance(made, tuple | list) or len(made) != 2:
+            raise CapacitasError("For a machine, the function of patterns must return a pair (X, y).")
+        inputs, labels = _shaped(made[0], "X", count, size), two_valued(made[1], "The generated y")[0]
+        if labels.shape != (count,):
+            raise CapacitasError(f"The generated y must have shape {(count,)}, not {labels.shape}.")
+        return inputs, labels
+
+    def memories(self, rng: np.random.Generator, count: int, size: int) -> Array:
+        made = self._made(rng, count, size)
+        return _shaped(made[0] if isinstance(made, tuple) else made, "patterns", count, size)
+
+    def _made(self, rng: np.random.Generator, count: int, size: int) -> Any:
+        assert self.function is not None
+        return self.function(rng, count, size)
+
+
+Ensemble = Patterns | Callable[..., Any]
+
+
+def _shaped(made: Any, what: str, count: int, size: int) -> Array:
+    rows = finite_matrix(made, f"The generated {what}")
+    if rows.shape != (count, size):
+        raise CapacitasError(
+            f"The generated {what} must have shape {(count, size)}, one pattern a row, not {rows.shape}."
+        )
+    return rows
 
 
 def random_signs(rng: np.random.Generator, shape: tuple[int, ...], mean: float = 0.0) -> Signs:

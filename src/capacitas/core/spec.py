@@ -74,7 +74,7 @@ class Spec(ABC):
     def __post_init__(self) -> None:
         for key, annotation in self.annotations().items():
             # A descriptor field has converted and checked its value already.
-            if not hasattr(get_origin(annotation), "__set__"):
+            if not hasattr(get_origin(annotation) or annotation, "__set__"):
                 object.__setattr__(self, key, checked(key, getattr(self, key), annotation))
         self.check()
 

@@ -40,8 +40,10 @@ def build_task(
         if key not in known:
             raise unknown(f"option for measuring a {model.name}", key, known)
     patterns = model.ensemble(patterns)
-    if data is not None and (patterns.bias or patterns.correlation or patterns.kind != model.usual_inputs):
-        raise CapacitasError("data gives the inputs, so patterns cannot set their kind, bias or correlation.")
+    if data is not None and (
+        patterns.uncovered("label_bias", "teacher_noise") or patterns.kind != model.usual_inputs
+    ):
+        raise CapacitasError("data gives the inputs, so patterns can set only label_bias or teacher_noise.")
     assert task is not None
     data = data and data.usable(drop_zeros=not model.stores_zero_rows)
     return task(model=model, patterns=patterns, data=data, **options)
@@ -55,7 +57,7 @@ class Experiment:
         size = checked("size", size, Annotated[int, Field(ge=1, le=10**9)] | None)
         if columns and size and size != columns:
             raise CapacitasError(f"size={size} does not match the {columns} columns of data. Leave size out.")
-        self.task, self.size = task, size or columns or task.model.default_size
+        self.task, self.size = task, size or columns or task.patterns.size or task.model.default_size
         self.precision: float | None = checked("precision", precision, Positive | None)
         budget = checked("max_trials", max_trials, Annotated[int, Field(ge=1, le=10**8)] | None)
         reach = task.reach(self.size)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from capacitas.core.covariance import CovarianceMatrix
 from capacitas.core.patterns import Dataset
 from capacitas.core.spec import Spec, plain
 from capacitas.experiments.code import Code
@@ -104,4 +105,4 @@ def _is_foreign(value: object) -> bool:
         return not value.built_in()
     if isinstance(value, tuple):
         return any(map(_is_foreign, value))
-    return not isinstance(value, bool | int | float | str | Dataset | None)
+    return not isinstance(value, bool | int | float | str | Dataset | CovarianceMatrix | None)

@@ -103,7 +103,8 @@ class Measurement:
         """What defines the experiment, flat: ``model``, ``hidden``, ``learner``, ``learner.steps``, ..."""
         model, task = dict(self.task["model"]), dict(self.task)
         del task["name"], task["model"]
-        patterns = {f"patterns.{key}": value for key, value in task.pop("patterns").items() if key != "name"}
+        patterns = dict(flatten(task.pop("patterns"), "patterns."))
+        del patterns["patterns"]
         named = {"model": model.pop("name"), "size": self.size}
         return named | dict(flatten(model)) | dict(flatten(task)) | patterns
 

@@ -74,7 +74,8 @@ class LearningTask(Task):
         return ["resolved"] if self.data and self._resolved[2] else []
 
     def notes(self) -> list[str]:
-        return [*super().notes(), "Each trial gives its rows random labels."] if self.data else []
+        labels = "random labels" if self.patterns.teacher_noise is None else "the labels of a random teacher"
+        return [*super().notes(), f"Each trial gives its rows {labels}."] if self.data else []
 
     @property
     def settings(self) -> str:
@@ -83,21 +84,30 @@ class LearningTask(Task):
     def span(self, size: int) -> Reach:
         machine = self._machine
         weights = machine.inputs_per_unit(size) * machine.hidden
-        start = max(1, round(weights * self.learner.typical_load(machine.laid_out)))
+        start = max(
+            1,
+            round(
+                weights * self.patterns.dimensions(size) / size * self.learner.typical_load(machine.laid_out)
+            ),
+        )
         return Reach(
             start, _MOST_PER_WEIGHT * weights, f"that is {_MOST_PER_WEIGHT} patterns a weight", smooth=True
         )
 
     def bytes_needed(self, size: int, count: int) -> float:
-        return 4.0 * count * size + bytes_to_learn(self.learner, self._machine, count, size)
+        return (
+            16.0 if self.patterns.covariance or self.patterns.rank else 4.0
+        ) * count * size + bytes_to_learn(self.learner, self._machine, count, size)
 
     def trial(self, size: int, count: int, rng: np.random.Generator) -> float:
         machine = self._machine
         if self.data is None:
-            inputs = machine.gathered(self.patterns.inputs(rng, count, size, machine.blocks))
+            inputs, labels = self.patterns.examples(rng, count, size, machine.blocks)
+            inputs = machine.gathered(inputs)
         else:
             inputs = self._resolved[0][self.data.draw(rng, count)]
-        labels, machine = self.patterns.labels(rng, count), machine.laid_out
+            labels = self.patterns.labels(rng, inputs)
+        machine = machine.laid_out
         attempt = checked_attempt(self.learner, machine, inputs, labels, rng)
         if not is_allowed(machine, attempt):
             raise CapacitasError(

@@ -25,6 +25,8 @@ def _obstacle(problem: Problem[Any]) -> str | None:
     if model.order == 2 if dense else not model.rule.among("storkey", *_FIXED_POINT_LOADS):
         return "it is for the storkey, pseudo-inverse and max-margin rules, and dense memories above order 2"
     # Only the pseudo-inverse is indifferent to the statistics of linearly independent patterns.
+    if obstacle := patterns.uncovered("bias", "correlation", "coding_level"):
+        return obstacle
     if not patterns.plain and (dense or model.rule != "pseudo-inverse"):
         return "it needs unbiased patterns whose bits are independent"
     if dense:

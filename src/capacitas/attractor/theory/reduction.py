@@ -73,6 +73,10 @@ def reduced(problem: Problem[Any]) -> ReducedNetwork:
         raise CapacitasError("It is a theory of the Hebb and covariance rules.")
     if problem.patterns.correlation:
         raise CapacitasError("It needs patterns whose bits are independent.")
+    if obstacle := problem.patterns.uncovered("bias", "coding_level"):
+        raise CapacitasError(f"{obstacle.capitalize()}.")
+    if problem.patterns.coding_level:
+        bias = 2 * problem.patterns.coding_level - 1
     if bias and model.rule == "hebb":
         raise CapacitasError(
             "The Hebb rule stores only a few biased patterns, whatever N. Use rule='covariance'."

@@ -35,7 +35,23 @@ def covered(model: Model, patterns: Patterns | None, obstacle: Obstacle) -> Prob
 def bound_obstacle(problem: Problem[MachineModel]) -> str | None:
     if problem.model.machine.margin < 0:
         return "with a negative margin one network stores many labellings, so counting proves nothing"
-    return problem.model.machine.uncovered(["real", "binary"])
+    any_inputs = problem.patterns.uncovered(
+        "label_bias", "bias", "correlation", "covariance", "rank", "coding_level"
+    )
+    return any_inputs or problem.model.machine.uncovered(["real", "binary"])
+
+
+def separable_obstacle(problem: Problem[MachineModel]) -> str | None:
+    machine, patterns = problem.model.machine, problem.patterns
+    if patterns.plain or patterns.uncovered("teacher_noise", "covariance", "rank"):
+        return "it is for patterns with teacher_noise, a covariance or a rank, and nothing else"
+    if machine.hidden > 1 or not machine.scale_free or machine.output.table.tolist() != [-1, 1]:
+        return "it covers the perceptron with real weights and no margin"
+    if patterns.teacher_noise == 0:
+        return "without noise the teacher itself stores any number of patterns"
+    if patterns.rank and not problem.size:
+        return "the load counts patterns an input, so a rank needs a size too"
+    return machine.uncovered(["real"])
 
 
 def wide_obstacle(problem: Problem[WideCommittee]) -> str | None:
@@ -51,6 +67,8 @@ def replica_obstacle(problem: Problem[MachineModel], weights: str) -> str | None
         return obstacle
     if patterns.correlation:
         return "it assumes uncorrelated inputs"
+    if obstacle := patterns.uncovered("bias", "label_bias"):
+        return obstacle
     if not counts_only(machine.output) and machine.hidden > MAX_TABLE_UNITS:
         return f"it covers unequal votes only up to {MAX_TABLE_UNITS} hidden units"
     if machine.margin and not machine.output.rising:

@@ -23,6 +23,9 @@ def _method(usual: str, fully_wired: str | None = None) -> Callable[..., Any]:
 
 OF_MACHINES: tuple[Theory[Any], ...] = (
     Theory(
+        "separability", "exact separability", coverage.separable_obstacle, _method("separability:capacity")
+    ),
+    Theory(
         "zero-entropy",
         "zero entropy",
         coverage.zero_entropy_obstacle,

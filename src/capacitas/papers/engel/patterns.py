@@ -15,7 +15,7 @@ def pattern_set(
 ) -> tuple[Array, Array]:
     """Unbiased inputs and labels."""
     patterns = cap.Patterns(kind=kind)
-    return patterns.inputs(rng, count, size), patterns.labels(rng, count)
+    return patterns.examples(rng, count, size)
 
 
 def seed_from(rng: np.random.Generator) -> int:

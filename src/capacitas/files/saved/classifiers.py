@@ -1,0 +1,59 @@
+"""A classifier in a file."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+
+from capacitas.core.arrays import Array
+from capacitas.core.errors import CapacitasError
+from capacitas.core.model import MODELS
+from capacitas.feedforward.classifier import Classifier
+from capacitas.feedforward.learners import LEARNERS
+from capacitas.feedforward.models import Committee
+from capacitas.files.saved.header import Header, array_of, described, model_of
+
+
+class ClassifierHeader(Header):
+    kind: Literal["classifier"] = "classifier"
+    learner: dict[str, Any]
+    columns: tuple[str, ...] | None
+    label: str | None
+
+
+def taken_apart(network: Classifier) -> tuple[Header, dict[str, Array | None]]:
+    common: dict[str, Any] = {"model": described(network.model, MODELS), "seed": network.seed}
+    classes = np.array(network.classes.tolist()) if network.classes.dtype == object else network.classes
+    if classes.dtype == object or classes.tolist() != network.classes.tolist():
+        raise CapacitasError("Only labels that are numbers or text can be saved. Convert them to text.")
+    learner = described(network.learner, LEARNERS)
+    return ClassifierHeader(**common, learner=learner, columns=network.columns, label=network.label), {
+        "classes": classes,
+        "centre": network.centre,
+        "weights": network.weights,
+        "intercepts": network.intercepts,
+    }
+
+
+def put_together(header: ClassifierHeader, arrays: dict[str, Array]) -> Classifier:
+    learner = LEARNERS.resolve(header.learner)
+    committee = model_of(header, Committee)
+    classes = array_of(arrays, "classes", (None,), "biufUSMm")
+    units = (len(classes) * (len(classes) - 1) // 2, committee.hidden)
+    weights = array_of(arrays, "weights", (*units, None))
+    centre = array_of(arrays, "centre", (weights.shape[2] * committee.machine.blocks,))
+    if header.columns is not None and len(header.columns) != len(centre):
+        raise CapacitasError(f"It names {len(header.columns)} columns for {len(centre)} inputs.")
+    intercepts = array_of(arrays, "intercepts", units)
+    return Classifier(
+        committee,
+        learner,
+        header.seed,
+        classes,
+        centre,
+        weights,
+        intercepts,
+        header.columns,
+        header.label,
+    )
