@@ -2,6 +2,7 @@ from .api import compare as compare
 from .api import measure as measure
 from .api import run as run
 from .api import sample as sample
+from .api import scan as scan
 from .attractor.dynamics import Dynamics as Dynamics
 from .attractor.dynamics.asynchronous import Async as Async
 from .attractor.dynamics.continuous import Continuous as Continuous
@@ -45,6 +46,7 @@ from .experiments.comparison import Comparison as Comparison
 from .experiments.engine import TrialError as TrialError
 from .experiments.measurement import Measurement as Measurement
 from .experiments.results import Results as Results
+from .experiments.results import Scan as Scan
 from .experiments.results import read_results as read_results
 from .experiments.results import read_trials as read_trials
 from .experiments.scaling import Extrapolation as Extrapolation
@@ -88,10 +90,12 @@ from .numerics.currents import dendritic_current as dendritic_current
 from .numerics.currents import nagumo_current as nagumo_current
 from .papers.report import Report as Report
 from .papers.report import reproduce as reproduce
+from .plots.basins import plot_basins as plot_basins
+from .plots.basins import plot_overlap_history as plot_overlap_history
 from .plots.capacity import plot_capacity as plot_capacity
-from .plots.capacity import plot_success as plot_success
 from .plots.observables import plot_embedding_strengths as plot_embedding_strengths
 from .plots.observables import plot_local_fields as plot_local_fields
 from .plots.observables import plot_overlaps as plot_overlaps
 from .plots.observables import plot_unit_correlations as plot_unit_correlations
 from .plots.recall import plot_recall as plot_recall
+from .plots.success import plot_success as plot_success

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any, Unpack
 
@@ -14,15 +17,17 @@ from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import usable_bytes
 from capacitas.core.model import MODELS, Model, Task
-from capacitas.core.patterns import Dataset, Patterns
+from capacitas.core.patterns import Dataset, Ensemble
 from capacitas.core.theory import Prediction, levels, predict
+from capacitas.experiments.capacity_job import Experiment
 from capacitas.experiments.comparison import Comparison
 from capacitas.experiments.engine import Running, execute
-from capacitas.experiments.experiment import Experiment, build_task
-from capacitas.experiments.grid import MAX_EXPERIMENTS, expand, grid_size
+from capacitas.experiments.experiment import build_task
+from capacitas.experiments.grid import MAX_EXPERIMENTS, alternatives, expand, grid_size
 from capacitas.experiments.measurement import Measurement
-from capacitas.experiments.results import Results
+from capacitas.experiments.results import Results, Scan
 from capacitas.experiments.sample import Observe, Sample
+from capacitas.experiments.scan_job import Sweep
 from capacitas.experiments.study import load_study
 
 _MOST_FOR_BASELINE = 100_000  # patterns
@@ -32,9 +37,11 @@ def measure(
     model: Model,
     size: int | None = None,
     *,
-    patterns: Patterns | None = None,
+    inputs_per_unit: int | None = None,
+    patterns: Ensemble | None = None,
     data: ArrayLike | None = None,
-    precision: float | None = None,
+    success: float = 0.5,
+    precision: float | str | None = None,
     max_trials: int | None = None,
     seed: int | None = None,
     workers: int | None = None,
@@ -43,19 +50,26 @@ def measure(
     progress: bool = True,
     **options: Any,
 ) -> Measurement:
-    """Find by simulation the load at which half the trials succeed.
+    """Find by simulation the load at which half the trials succeed, or any other share of them.
 
     Parameters
     ----------
+    model
+        The kind of network.
     size
         The number of inputs, N. By default one that takes seconds.
+    inputs_per_unit
+        In place of `size`: the number of inputs that each hidden unit reads.
     patterns
-        The ensemble of random patterns.
+        The ensemble of random patterns: a `Patterns`, or your own function ``(rng, count, size)``.
     data
         Your own patterns, one a row. Each trial draws rows from them, with random labels for a machine.
         The result's `random` then holds the same measurement on random patterns.
+    success
+        The share of trials that must succeed.
     precision
-        The half-width in `alpha` that the 95% interval should reach. By default 1% of the estimate.
+        The half-width in `alpha` that the 95% interval should reach, or a share such as ``"2%"``.
+        By default 1%.
     max_trials
         Stop after this many trials even so. By default 20,000.
     seed
@@ -69,23 +83,93 @@ def measure(
     progress
         Whether to show progress on standard error.
     **options
-        For a feedforward machine `learner`. For a memory `flip`, the share of a cue's bits that are
-        flipped (0.1), and `min_overlap`, the overlap that counts as recall (0.9).
+        For a feedforward machine `learner`: a `Learner` or its name, such as ``"anneal:steps=10000"``. For a
+        memory `flip`, the share of a cue's bits that are flipped (0.1), `hide`, the share that is unknown
+        (0), and `min_overlap`, the overlap that counts as recall (0.9).
+
+    Returns
+    -------
+    Measurement
+        The capacity `alpha`, with its 95% interval and all that set it.
+
+    Examples
+    --------
+    >>> safe = cap.measure(cap.Perceptron(), 20, success=0.9, precision="5%", seed=0, progress=False)
+    >>> round(safe.alpha, 1)
+    1.6
     """
     task = build_task(MODELS.resolve(model), patterns, None if data is None else Dataset(data), options)
-    experiments = _experiments([task], size, precision, max_trials)
+    experiments = _experiments([task], size, precision, max_trials, success, inputs_per_unit)
     running = Running(workers=workers, executor=executor, results=results, progress=progress)
     first, *random = _measured(experiments, seed, running)
     return replace(first, random=random[0]) if random else first
 
 
-def compare(
-    model: Model,
+def scan(
+    model: Model | Sequence[Model],
     size: int | None = None,
     *,
-    patterns: Patterns | None = None,
+    alphas: Iterable[float] | None = None,
+    counts: Iterable[int] | None = None,
+    trials: int = 200,
+    inputs_per_unit: int | None = None,
+    patterns: Ensemble | None = None,
     data: ArrayLike | None = None,
-    precision: float | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    results: str | PathLike[str] | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Scan:
+    """Run chosen loads, for the success rate, the errors left and the steps taken at each.
+
+    Its trials are those of `measure`, so a store serves both. The other parameters are those of `measure`
+    too. A list of models, or for an option, gives one curve each: ``flip=[0.1, 0.2, 0.3]`` maps a memory's
+    basins.
+
+    Parameters
+    ----------
+    alphas
+        The loads. Each becomes the nearest whole number of patterns. By default eleven around the usual
+        capacity.
+    counts
+        In place of `alphas`: the numbers of patterns.
+    trials
+        The number of trials at each load.
+
+    Returns
+    -------
+    Scan
+        It prints as a table, and has `frame` and `plot`.
+
+    Examples
+    --------
+    >>> found = cap.scan(cap.Perceptron(), 20, alphas=[1, 4], trials=20, seed=0, workers=1, progress=False)
+    >>> found.frame()[["count", "success"]].to_numpy().tolist()
+    [[20.0, 1.0], [80.0, 0.0]]
+    """
+    alphas, counts = (list(given) if isinstance(given, Iterator) else given for given in (alphas, counts))  # type: ignore[assignment]
+    sweeps = [
+        Sweep(task, size, alphas, counts, trials, inputs_per_unit)
+        for task in _tasks(model, patterns, data, options)
+    ]
+    return Scan(
+        _measured(
+            sweeps, seed, Running(workers=workers, executor=executor, results=results, progress=progress)
+        )
+    )
+
+
+def compare(
+    model: Model | Sequence[Model],
+    size: int | None = None,
+    *,
+    inputs_per_unit: int | None = None,
+    patterns: Ensemble | None = None,
+    data: ArrayLike | None = None,
+    success: float = 0.5,
+    precision: float | str | None = None,
     max_trials: int | None = None,
     seed: int | None = None,
     workers: int | None = None,
@@ -96,26 +180,41 @@ def compare(
 ) -> Comparison:
     """Every level of theory beside measurement. Takes the parameters of `measure`.
 
-    A machine is also measured with the paper's learner, and a Hopfield network beside the plain one.
-    A list, such as ``learner=["anneal", "lla"]``, measures exactly those instead.
+    A machine is also measured with the adaptive least action of Engel et al. (1992), and a Hopfield network
+    beside the plain one. A list of models, or one such as ``learner=["anneal", "lla"]``, measures exactly
+    those instead.
+
+    Returns
+    -------
+    Comparison
+        It prints as a table, and has `predictions`, `measurements` and `plot`.
+
+    Examples
+    --------
+    >>> both = cap.compare(cap.Hopfield(), 100, max_trials=40, seed=0, workers=1, progress=False)
+    >>> both.measurements[0].alpha > both.predictions[-1].alpha  # a small network stores more
+    True
     """
-    model = MODELS.resolve(model)
-    asked = (data, precision, max_trials)
-    if model.task_type() is None and not options and all(value is None for value in asked):
-        return Comparison(_predictions(model, patterns, size), ())
-    dataset = None if data is None else Dataset(data)
-    if grid_size(options) > MAX_EXPERIMENTS:
-        raise CapacitasError(f"These lists span over {MAX_EXPERIMENTS:,} experiments, which is the limit.")
-    tasks = [build_task(model, patterns, dataset, point) for point in expand(options)]
-    if not any(isinstance(value, list | tuple) for value in options.values()):
+    if not isinstance(model, list | tuple):
+        model, asked = MODELS.resolve(model), (inputs_per_unit, data, precision, max_trials)
+        if model.task_type() is None and not options and success == 0.5 and all(one is None for one in asked):
+            return Comparison(_predictions(model, patterns, size), ())
+    tasks = _tasks(model, patterns, data, options)
+    listed = len({task.model for task in tasks}) > 1
+    if not any(isinstance(value, list | tuple) for value in (model, *options.values())):
         tasks += tasks[0].rivals()
-    experiments = _experiments(tasks, size, precision, max_trials)
-    predictions = _predictions(model, patterns, experiments[0].size)
-    for rival in tasks:
-        if rival.model != model and levels(rival.model, patterns=patterns):
-            best = predict(rival.model, patterns=patterns, size=experiments[0].size)
-            predictions += (replace(best, title=f"{best.title}, {rival.label}"),)
-    if dataset:
+    experiments = _experiments(tasks, size, precision, max_trials, success, inputs_per_unit)
+    if listed and len({one.label for one in experiments}) < len(experiments):
+        for experiment in experiments:
+            experiment.label = f"{experiment.task.model}, {experiment.label}"
+    predictions = () if listed else _predictions(tasks[0].model, patterns, experiments[0].size)
+    for other in {
+        one.task.model: one for one in experiments if listed or one.task.model != tasks[0].model
+    }.values():
+        with suppress(CapacitasError):  # it may have no theory
+            best = predict(other.task.model, patterns=other.task.patterns, size=other.size)
+            predictions += (replace(best, title=f"{best.title}, {other.task.model.label}"),)
+    if data is not None:
         predictions = tuple(replace(one, scope="random patterns, not the data") for one in predictions)
     running = Running(workers=workers, executor=executor, results=results, progress=progress)
     return Comparison(predictions, _measured(experiments, seed, running))
@@ -131,6 +230,17 @@ def run(
 
     With `results`, the trials go to that store, and a second run does only what is missing. `max_trials`
     replaces each experiment's budget. `workers`, `executor` and `progress` are as in `measure`.
+
+    Returns
+    -------
+    Results
+        One measurement an experiment. It prints as a table, and has `frame`, `where` and `plot`.
+
+    Examples
+    --------
+    >>> table = {"model": "committee", "hidden": [3, 5], "inputs_per_unit": 5, "max_trials": 8}
+    >>> [m.size for m in cap.run({"seed": 0, "experiment": [table]}, workers=1, progress=False)]
+    [15, 25]
     """
     loaded = load_study(study, max_trials)
     return Results(_measured(loaded.experiments, loaded.seed, running))
@@ -148,18 +258,42 @@ def sample(
 
     The function returns a dictionary of numbers or arrays. The result has the same keys, with the calls
     along the first axis of each value. `workers`, `executor`, `results` and `progress` are as in `measure`.
+
+    Examples
+    --------
+    >>> def draw(rng, size):
+    ...     return {"x": rng.random(size)}
+    >>> cap.sample(draw, 5, {"size": 3}, seed=0, workers=1, progress=False)["x"].shape
+    (5, 3)
     """
     job = Sample(function, repeats, arguments or {})
     execute([job], seed, **running)
     return job.values()
 
 
+def _tasks(
+    model: Any, patterns: Ensemble | None, data: ArrayLike | None, options: Mapping[str, Any]
+) -> list[Task]:
+    """One for each distinct model and combination of options."""
+    models, dataset = alternatives("model", model), None if data is None else Dataset(data)
+    if len(models) * grid_size(options) > MAX_EXPERIMENTS:
+        raise CapacitasError(f"These lists span over {MAX_EXPERIMENTS:,} experiments, which is the limit.")
+    points = itertools.product(map(MODELS.resolve, models), expand(options))
+    return list(dict.fromkeys(build_task(one, patterns, dataset, point) for one, point in points))
+
+
 def _experiments(
-    tasks: Sequence[Task], size: int | None, precision: float | None, max_trials: int | None
+    tasks: Sequence[Task],
+    size: int | None,
+    precision: float | str | None,
+    max_trials: int | None,
+    success: float,
+    inputs_per_unit: int | None,
 ) -> list[Experiment]:
-    """One for each distinct task, and for a task on data one more on random patterns."""
-    first = Experiment(tasks[0], size, precision, max_trials)
-    others = [Experiment(task, first.size, precision, max_trials) for task in list(dict.fromkeys(tasks))[1:]]
+    """One for each task, and for a task on data one more on random patterns."""
+    searching = partial(Experiment, precision=precision, max_trials=max_trials, success=success)
+    first = searching(tasks[0], size, inputs_per_unit=inputs_per_unit)
+    others = [searching(task, size, inputs_per_unit=inputs_per_unit) for task in tasks[1:]]
     if data := tasks[0].data:
         random = replace(tasks[0], data=None)
         needed = random.span(first.size).start
@@ -167,7 +301,7 @@ def _experiments(
             needed <= max(_MOST_FOR_BASELINE, 10 * len(data.rows))
             and random.bytes_needed(first.size, needed) < usable_bytes()
         ):
-            others.append(Experiment(random, first.size, precision, max_trials))
+            others.append(searching(random, first.size))
         else:
             first.notes.append(
                 f"Random patterns were not measured beside it: a trial would hold about {needed:,}."
@@ -176,13 +310,15 @@ def _experiments(
 
 
 def _measured(
-    experiments: Sequence[Experiment], seed: int | None, running: Running
+    experiments: Sequence[Experiment | Sweep], seed: int | None, running: Running
 ) -> tuple[Measurement, ...]:
     seed = execute(experiments, seed, **running)
     return tuple(experiment.measurement(seed) for experiment in experiments)
 
 
-def _predictions(model: Model, patterns: Patterns | None, size: int | None) -> tuple[Prediction, ...]:
+def _predictions(model: Model, ensemble: Ensemble | None, size: int | None) -> tuple[Prediction, ...]:
+    patterns = model.ensemble(ensemble)
+    size = size or patterns.size
     names = levels(model, patterns=patterns, size=size)
     found = [predict(model, level, patterns=patterns, size=size) for level in names]
     return tuple(sorted(found, key=lambda prediction: -prediction.alpha))

@@ -24,8 +24,9 @@ from capacitas.attractor.neurons import NEURONS
 from capacitas.attractor.rules import RULES
 from capacitas.attractor.synapses import SYNAPSES
 from capacitas.experiments import workers
+from capacitas.experiments.capacity_job import Experiment
 from capacitas.experiments.code import Code
-from capacitas.experiments.experiment import Experiment, build_task
+from capacitas.experiments.experiment import build_task
 from capacitas.experiments.identity import REVISIONS
 from capacitas.feedforward.learners import LEARNERS
 from capacitas.feedforward.learners.anneal.schedule import first_run, later_runs

@@ -1,4 +1,4 @@
-"""``predict``, ``measure`` and ``compare``, each with one subcommand for every model."""
+"""``predict``, ``measure``, ``scan`` and ``compare``, each with one subcommand for every model."""
 
 import inspect
 from collections.abc import Callable
@@ -9,15 +9,16 @@ from typing import Any
 from cyclopts import App, Parameter
 
 import capacitas as cap
-from capacitas.cli.options import Command, Options, group, with_options
+from capacitas.cli.options import Command, Options, group, numbers, with_options
 from capacitas.cli.output import Json, emit
 from capacitas.cli.shared import LOCAL, Compute, Encoding, Header, Ignore, check_picture, save_picture
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import MODELS, Model, Task
 from capacitas.core.patterns import Patterns
-from capacitas.core.spec import as_text
+from capacitas.core.spec import as_text, plain
 from capacitas.core.text import table
 from capacitas.core.theory import OrderParameters, Prediction
+from capacitas.experiments.grid import expand
 
 
 @Parameter(name="*", group=group("Measuring"))
@@ -29,10 +30,8 @@ class Measuring:
     ----------
     size
         The number of inputs, N. By default one that takes seconds.
-    precision
-        The half-width in alpha that the 95% interval should reach. By default 1% of the estimate.
-    max_trials
-        Stop after this many trials even so. By default 20,000.
+    inputs_per_unit
+        In place of the size: the number of inputs that each hidden unit reads.
     seed
         Fixes the result. By default one is drawn, and printed.
     data
@@ -42,8 +41,7 @@ class Measuring:
     """
 
     size: int | None = None
-    precision: float | None = None
-    max_trials: int | None = None
+    inputs_per_unit: int | None = None
     seed: int | None = None
     data: Path | None = None
     ignore: Ignore = ()
@@ -52,9 +50,12 @@ class Measuring:
     results: Path | None = None
 
     def model(self, kind: type[Model], given: dict[str, Any]) -> Any:
-        return kind.build_for_table(given) if self.data else kind.build(given)
+        """The model, or a list of them where an option was repeated."""
+        build = kind.build_for_table if self.data else kind.build
+        models = [build(point) for point in expand(given, [key for key in given if kind.takes_list(key)])]
+        return models if len(models) > 1 else models[0]
 
-    def run(self, verb: Callable[..., Any], model: Model, compute: Compute, **options: Any) -> Any:
+    def run(self, verb: Callable[..., Any], model: Any, compute: Compute, **options: Any) -> Any:
         rows = None
         if self.data:
             from capacitas.files.tables import read_inputs
@@ -62,12 +63,32 @@ class Measuring:
             rows = read_inputs(self.data, ignore=self.ignore, header=self.header, encoding=self.encoding)
         elif self.ignore or self.header is not None or self.encoding != "utf-8":
             raise CapacitasError("--ignore, --header and --encoding describe a table, so they need --data.")
-        settings = {"precision": self.precision, "max_trials": self.max_trials, "seed": self.seed}
+        settings = {"inputs_per_unit": self.inputs_per_unit, "seed": self.seed}
         with compute.running(self.results) as running:
             return verb(model, self.size, data=rows, **settings, **running, **options)
 
 
-_USUAL = Measuring()
+@Parameter(name="*", group=group("Measuring"))
+@dataclass(frozen=True, kw_only=True)
+class Searching:
+    """When the search for a capacity ends.
+
+    Parameters
+    ----------
+    success
+        The share of trials that must succeed.
+    precision
+        The half-width in alpha that the 95% interval should reach, or a share such as 2%. By default 1%.
+    max_trials
+        Stop after this many trials even so. By default 20,000.
+    """
+
+    success: float = 0.5
+    precision: str | None = None
+    max_trials: int | None = None
+
+
+_USUAL, _HALF = Measuring(), Searching()
 
 
 def _predict(kind: type[Model]) -> Command:
@@ -113,6 +134,7 @@ def _measure(kind: type[Model]) -> Command:
         model: dict[str, Any],
         task: dict[str, Any],
         measuring: Measuring = _USUAL,
+        searching: Searching = _HALF,
         patterns: dict[str, Any],
         compute: Compute = LOCAL,
         plot: Path | None = None,
@@ -128,7 +150,9 @@ def _measure(kind: type[Model]) -> Command:
         built = measuring.model(kind, model)
         if plot:
             check_picture(plot, [measuring.data, measuring.results])
-        result = measuring.run(cap.measure, built, compute, patterns=Patterns.build(patterns), **task)
+        result = measuring.run(
+            cap.measure, built, compute, patterns=Patterns.build(patterns), **asdict(searching), **task
+        )
         emit(f"{_heading(built, patterns)}\n\n{result}", asdict(result), json)
         if plot:
             save_picture(plot, result.plot)
@@ -142,12 +166,15 @@ def _compare(kind: type[Model]) -> Command:
         model: dict[str, Any],
         task: dict[str, Any],
         measuring: Measuring = _USUAL,
+        searching: Searching = _HALF,
         patterns: dict[str, Any],
         compute: Compute = LOCAL,
         plot: Path | None = None,
         json: Json = False,
     ) -> None:
         """Set every level of theory beside measurement, as a table and a plot.
+
+        An option with several values, as in --learner anneal lla, measures each.
 
         Parameters
         ----------
@@ -157,19 +184,93 @@ def _compare(kind: type[Model]) -> Command:
         built = measuring.model(kind, model)
         if plot:
             check_picture(plot, [measuring.data, measuring.results])
-        result = measuring.run(cap.compare, built, compute, patterns=Patterns.build(patterns), **task)
+        result = measuring.run(
+            cap.compare, built, compute, patterns=Patterns.build(patterns), **asdict(searching), **task
+        )
         plot = plot or _unused(f"compare-{kind.name}")
-        document = {"model": built.describe(), **asdict(result), "plot": str(plot)}
+        document = {"model": plain(built), **asdict(result), "plot": str(plot)}
         emit(f"{_heading(built, patterns)}\n\n{result}\nPlot: {plot}", document, json)
         save_picture(plot, result.plot)
 
-    return _with_trial_options(kind, command)
+    return _with_trial_options(kind, command, many=True)
 
 
-def _with_trial_options(kind: type[Model], command: Command) -> Command:
+def _scan(kind: type[Model]) -> Command:
+    def command(
+        *,
+        model: dict[str, Any],
+        task: dict[str, Any],
+        alphas: str | None = None,
+        counts: str | None = None,
+        trials: int = 200,
+        measuring: Measuring = _USUAL,
+        patterns: dict[str, Any],
+        compute: Compute = LOCAL,
+        out: Path | None = None,
+        plot: Path | None = None,
+        json: Json = False,
+    ) -> None:
+        """Run chosen loads. An option with several values, as in --flip 0.1 0.2, gives one curve each.
+
+        Parameters
+        ----------
+        alphas
+            The loads, separated by commas, or START:STOP:NUMBER. By default eleven around the usual capacity.
+        counts
+            In place of the loads: the numbers of patterns.
+        trials
+            The number of trials at each load.
+        out
+            Save the table to this .csv file.
+        plot
+            Save the curves, or the basins, to this file (.png, .pdf or .svg).
+        """
+        from capacitas.files.writing import require_outputs, write_csv
+
+        built, inputs = measuring.model(kind, model), [measuring.data, measuring.results]
+        require_outputs([out, plot], inputs)
+        if plot:
+            check_picture(plot, inputs)
+        loads = {
+            key: _loads(key, text)
+            for key, text in (("alphas", alphas), ("counts", counts))
+            if text is not None
+        }
+        result = measuring.run(
+            cap.scan, built, compute, patterns=Patterns.build(patterns), trials=trials, **loads, **task
+        )
+        frame = result.frame()
+        document = {"model": plain(built), "size": result[0].size, "seed": result[0].seed}
+        emit(
+            f"{_heading(built, patterns)}\n\n{result}", document | {"points": frame.to_dict("records")}, json
+        )
+        if out:
+            write_csv(frame, out)
+        if plot:
+            save_picture(plot, result.plot)
+
+    return _with_trial_options(kind, command, many=True)
+
+
+def _loads(key: str, text: str) -> list[float]:
+    import numpy as np
+
+    values = numbers(key, text.replace(":", ","))
+    if ":" in text:
+        if len(values) != 3 or values[2] not in range(1, 10_001):
+            raise CapacitasError(
+                f"--{key} takes a range as START:STOP:NUMBER, with up to 10,000 loads, not {text!r}."
+            )
+        values = (
+            np.linspace(values[0], values[1], int(values[2])).round(0 if key == "counts" else 12).tolist()
+        )
+    return [int(value) if key == "counts" and value.is_integer() else value for value in values]
+
+
+def _with_trial_options(kind: type[Model], command: Command, many: bool = False) -> Command:
     return with_options(
-        model=Options(kind, "Model"),
-        task=Options(kind.task_type() or Task, "Trial", skip=Task.defaults()),
+        model=Options(kind, "Model", many=many),
+        task=Options(kind.task_type() or Task, "Trial", skip=Task.defaults(), many=many),
         patterns=Options(Patterns, "Patterns"),
     )(command)
 
@@ -183,9 +284,15 @@ def _unused(stem: str) -> Path:
     return path
 
 
-def _heading(model: Model, patterns: dict[str, Any]) -> str:
-    changed = model.changed()
-    shown = {key: value for key, value in model.parameters().items() if key in changed or key == "wiring"}
+def _heading(built: Model | list[Model], patterns: dict[str, Any]) -> str:
+    """What all the models share."""
+    model, *others = built if isinstance(built, list) else [built]
+    keys = [key for key in model.parameters() if key in model.changed() or key == "wiring"]
+    shown = {
+        key: getattr(model, key)
+        for key in keys
+        if all(getattr(one, key) == getattr(model, key) for one in others)
+    }
     return ", ".join(
         [
             model.name,
@@ -249,4 +356,5 @@ def _verb(name: str, build: Callable[[type[Model]], Command], needs_trials: bool
 
 predict = _verb("predict", _predict)
 measure = _verb("measure", _measure, needs_trials=True)
+scan = _verb("scan", _scan, needs_trials=True)
 compare = _verb("compare", _compare)

@@ -14,6 +14,7 @@ _COMMANDS = {
         "compare": ("capacity", "Set theory beside measurement, as a table and a plot."),
         "predict": ("capacity", "Compute a model's capacity from theory."),
         "measure": ("capacity", "Find the load at which half the trials succeed."),
+        "scan": ("capacity", "Run chosen loads, for success curves and basins."),
     },
     "Studies": {
         "run": ("studies", "Run the experiments of a study file, or resume them."),

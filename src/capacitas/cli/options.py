@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, dataclass, field
 from pathlib import Path
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from cyclopts import Group, Parameter
@@ -29,12 +29,16 @@ def group(title: str) -> Group:
 
 @dataclass(frozen=True)
 class Options:
-    """The fields of `spec` as a group of options, less `skip`, and with other `defaults`."""
+    """The fields of `spec` as a group of options, less `skip`, and with other `defaults`.
+
+    With `many`, each option may be repeated, and gives a list if it is.
+    """
 
     spec: type[Spec]
     title: str
     skip: Collection[str] = ()
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    many: bool = False
 
     def parameters(self) -> list[inspect.Parameter]:
         documented = parse(self.spec.__doc__ or "", DocstringStyle.NUMPYDOC).params
@@ -62,13 +66,20 @@ class Options:
             text += " Separate the numbers with commas."
         else:
             kind = _typed(self.spec.annotations()[key])
-        return Annotated[kind, Parameter(help=text, group=group(self.title), allow_leading_hyphen=listed)]
+        option = Parameter(help=text, group=group(self.title), allow_leading_hyphen=listed)
+        if self.many and not listed and kind is not bool:
+            single = functools.reduce(
+                operator.or_, [one for one in _alternatives(kind) if one is not NoneType]
+            )
+            return Annotated[list[single], option, Parameter(negative=(), consume_multiple=True)]  # type: ignore[valid-type]
+        return Annotated[kind, option]
 
     def take(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Remove this group's options from `arguments`, and return them."""
         keys = [key for key in self.spec.defaults() if key in arguments and key not in self.skip]
         given = {key: arguments.pop(key) for key in keys}
-        lists = {key: _numbers(key, text) for key, text in given.items() if self.spec.takes_list(key)}
+        given = {key: v[0] if isinstance(v, list) and len(v) == 1 else v for key, v in given.items()}
+        lists = {key: numbers(key, text) for key, text in given.items() if self.spec.takes_list(key)}
         if given.get("covariance"):
             from capacitas.files.tables import read_inputs
 
@@ -114,7 +125,11 @@ def _typed(annotation: Any) -> Any:
     return annotation
 
 
-def _numbers(key: str, text: str) -> list[float]:
+def _alternatives(kind: Any) -> tuple[Any, ...]:
+    return get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+
+
+def numbers(key: str, text: str) -> list[float]:
     try:
         return [float(item) for item in text.strip("[]()").replace(",", " ").split()]
     except ValueError:

@@ -76,12 +76,10 @@ def check_picture(path: Path, inputs: list[Path | None]) -> None:
     require_outputs([path], inputs)
 
 
-def save_picture(path: Path, draw: Callable[["Axes"], Any]) -> None:
+def save_picture(path: Path, draw: Callable[["Axes"], Any], width: float = 8.5) -> None:
     from capacitas.files.writing import atomic
-    from capacitas.plots.style import make_room, panels
+    from capacitas.plots.style import column
 
-    figure, (ax,) = panels()
-    draw(ax)
-    make_room(ax)
+    draw(ax := column(width))
     with atomic(path) as temporary:
-        figure.savefig(temporary)
+        ax.figure.savefig(temporary, dpi=300)  # type: ignore[union-attr]

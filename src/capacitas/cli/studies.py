@@ -15,9 +15,11 @@ from capacitas.core.text import table, with_error
 Where = Annotated[
     list[str] | None,
     Parameter(
-        negative=(), help="Keep the experiments with this key=value, such as hidden=3. May be repeated."
+        negative=(),
+        help="Keep the experiments with this key=value, such as hidden=3 or hidden=[3,5]. May be repeated.",
     ),
 ]
+Levels = Annotated[list[str] | None, Parameter(negative=(), consume_multiple=True)]
 
 
 def run(
@@ -47,16 +49,28 @@ def run(
         from capacitas.experiments.study import load_study
 
         experiments = load_study(study, max_trials).experiments
-        rows = [(n, e.task.model, e.size, e.label, e.precision or "1%") for n, e in enumerate(experiments, 1)]
-        document = [{**e.description, "precision": e.precision} for e in experiments]
-        emit(table(["", "model", "size", "measured", "precision"], rows), document, json)
+        rows = [(n, e.task.model, e.size, e.label, e.effort) for n, e in enumerate(experiments, 1)]
+        document = [{**e.description, "effort": e.effort} for e in experiments]
+        emit(table(["", "model", "size", "measured", "effort"], rows), document, json)
         return
     with compute.running(results or study.with_suffix(".db")) as running:
         found = cap.run(study, max_trials=max_trials, **running)
     emit(found, found.rows(), json)
 
 
-def export(results: Path, /, *, out: Path | None = None, trials: Flag = False, json: Json = False) -> None:
+def export(
+    results: Path,
+    /,
+    *,
+    out: Path | None = None,
+    theory: Flag = False,
+    level: Levels = None,
+    limits: Flag = False,
+    curves: Flag = False,
+    trials: Flag = False,
+    where: Where = None,
+    json: Json = False,
+) -> None:
     """Write a store's results, one row an experiment. The study may still be running.
 
     Parameters
@@ -65,6 +79,14 @@ def export(results: Path, /, *, out: Path | None = None, trials: Flag = False, j
         The result store.
     out
         A .csv or .json file. By default standard output.
+    theory
+        Add a column for each level of theory that applies.
+    level
+        Add a column for this level. May be repeated.
+    limits
+        Add each series' limit of infinite size, with its interval.
+    curves
+        One row a load instead.
     trials
         One row a trial instead.
     """
@@ -77,7 +99,15 @@ def export(results: Path, /, *, out: Path | None = None, trials: Flag = False, j
                 f"Cannot export to {out}. End its name in {'' if json else '.csv or '}.json."
             )
         json = out.suffix.lower() == ".json"
-    frame = cap.read_trials(results) if trials else _selected(results, None).frame()
+    if (trials and (curves or where)) or ((trials or curves) and (theory or level or limits)):
+        raise CapacitasError(
+            "--theory, --level and --limits go with neither --curves nor --trials, and --trials stands alone."
+        )
+    if trials:
+        frame = cap.read_trials(results)
+    else:
+        chosen = _selected(results, where)
+        frame = chosen.curves() if curves else chosen.frame(theory=level or theory, limits=limits)
     if not json:
         write_csv(frame, out)
     elif out is None:
@@ -92,10 +122,13 @@ def plot(
     /,
     *,
     out: Path,
-    kind: Literal["capacity", "success"] = "capacity",
+    kind: Literal["capacity", "success", "basins"] = "capacity",
     x: str | None = None,
-    level: str | None = None,
-    per_weight: Flag = False,
+    level: Levels = None,
+    limits: bool = True,
+    per_weight: bool | None = None,
+    width: float = 8.5,
+    csv: Path | None = None,
     where: Where = None,
 ) -> None:
     """Draw a store's results. The study may still be running.
@@ -107,24 +140,46 @@ def plot(
     out
         A .png, .pdf or .svg file.
     kind
-        The capacity against a parameter, with the theory, or the success rate against the load.
+        The capacity against a parameter, the success rate against the load, or a memory's basins.
     x
         The parameter on the horizontal axis. By default the size, or else the first that varies.
     level
-        The level of theory to draw, or none. By default the best that covers each whole series.
+        The level of theory to draw, or none. May be repeated. By default the best that covers each series.
+    limits
+        Show the limits of infinite size, where there are three sizes or more.
     per_weight
-        Count patterns per weight, not per input.
+        Count patterns per weight, not per input. By default, where wirings are mixed.
+    width
+        The width of the figure, in centimetres.
+    csv
+        Also write the numbers behind the figure to this file.
     """
-    from capacitas.plots.capacity import plot_capacity, plot_success
+    from pydantic import Field
+
+    from capacitas.core.spec import checked
+    from capacitas.files.writing import require_outputs, write_csv
+    from capacitas.plots.basins import plot_basins
+    from capacitas.plots.capacity import plot_capacity
+    from capacitas.plots.success import plot_success
 
     check_picture(out, [results])
-    chosen = _selected(results, where)
+    require_outputs([out, csv], [results])
+    width, chosen = checked("width", width, Annotated[float, Field(ge=4, le=60)]), _selected(results, where)
     if kind == "capacity":
-        save_picture(out, lambda ax: plot_capacity(chosen, x, level=level, per_weight=per_weight, ax=ax))
-    elif x or level or per_weight:
-        raise CapacitasError("--x, --level and --per-weight apply to --kind capacity only.")
+        wanted = "none" if level == ["none"] else level
+        save_picture(
+            out,
+            lambda ax: plot_capacity(chosen, x, level=wanted, limits=limits, per_weight=per_weight, ax=ax),
+            width,
+        )
+    elif x or level or per_weight or not limits:
+        raise CapacitasError("--x, --level, --no-limits and --per-weight apply to --kind capacity only.")
     else:
-        save_picture(out, lambda ax: plot_success(chosen, ax=ax))
+        draw = plot_success if kind == "success" else plot_basins
+        save_picture(out, lambda ax: draw(chosen, ax=ax), width)
+    if csv:
+        theory = level != ["none"] and (level or True)
+        write_csv(chosen.frame(theory=theory, limits=limits) if kind == "capacity" else chosen.curves(), csv)
 
 
 def extrapolate(
@@ -150,12 +205,14 @@ def extrapolate(
     from capacitas.experiments.results import names
     from capacitas.experiments.scaling import parameter_named, series
 
-    chosen = _selected(results, where)
+    chosen = [m for m in _selected(results, where) if m.stopped != "scanned"]
     key = parameter_named(against, chosen)
     groups = series(chosen, key)
     rows: list[tuple[Any, ...]] = []
     document, note = [], ""
-    for name, group in zip(names([group[0] for group in groups], (key, "seed")), groups, strict=True):
+    for name, group in zip(
+        names([group[0] for group in groups], (key, "inputs_per_unit", "seed")), groups, strict=True
+    ):
         try:
             limit = cap.extrapolate(group, against=key, exponent=exponent)
         except CapacitasError as refusal:
@@ -174,8 +231,10 @@ def extrapolate(
 def _selected(results: Path, where: list[str] | None) -> "cap.Results":
     from capacitas.core.registry import parse_options
 
-    wanted: dict[str, Any] = parse_options(",".join(where or ()))
-    chosen = cap.read_results(results).where(**wanted)
+    wanted: dict[str, list[Any]] = {}
+    for key, value in (item for text in where or () for item in parse_options(text).items()):
+        wanted.setdefault(key, []).append(value)
+    chosen = cap.read_results(results).where(**{key: v if len(v) > 1 else v[0] for key, v in wanted.items()})
     if not chosen:
         raise CapacitasError(f"{results} has no experiment {'that matches --where' if where else 'yet'}.")
     return chosen

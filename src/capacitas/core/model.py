@@ -70,6 +70,11 @@ class Model(Spec):
         return 100
 
     @property
+    def label(self) -> str:
+        """What sets this model apart, in a few words."""
+        return str(self)
+
+    @property
     def scale(self) -> str:
         """What the load `alpha` means, as text."""
         return "p/N"
@@ -162,6 +167,14 @@ class Task(Spec):
     def notes(self) -> list[str]:
         """What the reader of the result must know, as sentences."""
         return list(self.data.notes) if self.data else []
+
+    def figures(self, size: int, count: float) -> dict[str, float]:
+        """The capacity of `count` patterns in other units, by name."""
+        return {}
+
+    def size_for(self, inputs_per_unit: int) -> int:
+        """The N at which each hidden unit has this many inputs."""
+        raise CapacitasError(f"A {self.model.name} has no hidden units. Give size.", "inputs_per_unit")
 
     def marks(self) -> list[str]:
         """What sets these trials apart from stored ones with the same parameters."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from capacitas.core.text import Sheet, Shown
 from capacitas.core.theory import Prediction
 from capacitas.experiments.measurement import Measurement
 from capacitas.experiments.tabling import side_by_side
@@ -13,18 +14,34 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """Each level of theory, the highest first, and each measurement. It prints as a table."""
+@dataclass(frozen=True, repr=False)
+class Comparison(Shown):
+    """Each level of theory, the highest first, and each measurement. It prints as a table.
+
+    Examples
+    --------
+    >>> both = cap.compare(cap.Perceptron(), 20, max_trials=40, seed=0, workers=1, progress=False)
+    >>> [prediction.alpha for prediction in both.predictions]
+    [2.0, 2.0]
+    """
 
     predictions: tuple[Prediction, ...]
     measurements: tuple[Measurement, ...]
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the success rate against the load, with the theory as vertical lines."""
-        from capacitas.plots.capacity import plot_success
+        from capacitas.plots.success import plot_success
 
         return plot_success(self.measurements, self.predictions, ax=ax)
 
-    def __str__(self) -> str:
+    def sheet(self) -> Sheet:
         return side_by_side(self.predictions, self.measurements)
+
+    def __str__(self) -> str:
+        return str(self.sheet())
+
+    def __repr__(self) -> str:
+        theory = (f"{p.level}={p.alpha:.4g}" for p in self.predictions)
+        return (
+            f"Comparison({', '.join([*theory, *(f'{m.label}={m.estimate()}' for m in self.measurements)])})"
+        )

@@ -17,7 +17,7 @@ from pydantic import Field
 from capacitas.core.errors import CapacitasError
 from capacitas.core.seeds import settle_seed
 from capacitas.core.spec import checked
-from capacitas.experiments.job import Job, Outcome, Trial
+from capacitas.experiments.job import Job, Trial
 from capacitas.experiments.parcel import Parcel
 from capacitas.experiments.progress import Progress, progress_display
 from capacitas.experiments.store import Store, TrialRow, writing
@@ -83,7 +83,7 @@ def execute(
 class _Run:
     """The state of one job: its round, the trials of it that wait for a worker, and known outcomes."""
 
-    def __init__(self, job: Job, number: int, outcomes: dict[tuple[int, int], Outcome]) -> None:
+    def __init__(self, job: Job, number: int, outcomes: dict[tuple[int, int], Any]) -> None:
         self.job, self.number, self.outcomes = job, number, outcomes
         self.stream = job.identity.stream
         self.round: Mapping[int, range] = {}
@@ -121,7 +121,7 @@ class _Driver:
         self.sent: dict[Future[Any], tuple[_Run, Batch]] = {}
         self.returned: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         self.unwritten: list[TrialRow] = []
-        self.changed: set[_Run] = set()
+        self.changed: dict[_Run, None] = {}
         self.failures: list[BaseException] = []
         self.trials = 0
 
@@ -169,7 +169,7 @@ class _Driver:
     def _open(self, job: Job) -> _Run:
         if self.store is None:
             return _Run(job, 0, {})
-        number, outcomes, outdated = self.store.open_job(job.identity, self.seed)
+        number, outcomes, outdated = self.store.open_job(job, self.seed)
         if unknown := job.identity.code.unknown:
             self.display.say(f"{job.title}: no stored trial can be used, since {unknown}.")
         elif outdated and not outcomes:
@@ -201,7 +201,7 @@ class _Driver:
             self._finish(run)
             return
         for trial, record in zip(batch.trials, results, strict=True):
-            run.outcomes[trial] = record[0]
+            run.outcomes[trial] = record if run.job.detailed else record[0]
             self.unwritten.append((run.number, *trial, *record))
         run.trial_seconds = max(1e-6, sum(record[1] for record in results) / len(results))
         run.missing -= len(results)
@@ -211,19 +211,18 @@ class _Driver:
 
     def _advance(self, run: _Run) -> None:
         if run.advance():
-            self.changed.add(run)
+            self.changed[run] = None
         else:
             self._finish(run)
 
     def _finish(self, run: _Run) -> None:
         run.outcomes.clear()
         run.packed = None
-        self.changed.add(run)
+        self.changed[run] = None
         self.running.remove(run)
         self.display.finished(run.job)
 
     def _write(self) -> None:
         if self.store and (self.unwritten or self.changed):
-            summaries = {run.number: run.job.summary(self.seed) for run in self.changed}
-            self.store.write(self.unwritten, {job: summary for job, summary in summaries.items() if summary})
-        self.unwritten, self.changed = [], set()
+            self.store.write(self.unwritten, [(run.number, run.job) for run in self.changed], self.seed)
+        self.unwritten, self.changed = [], {}

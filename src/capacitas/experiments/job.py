@@ -20,6 +20,10 @@ class Job(Protocol):
 
     title: str
     identity: Identity
+    question: str
+    """Tells apart the jobs that share their trials."""
+    detailed: bool
+    """Whether `record` takes each trial's whole `Record`, and not its outcome alone."""
     trial: Trial
     """Travels to the workers."""
     bytes_needed: float
@@ -34,5 +38,5 @@ class Job(Protocol):
     def progress(self) -> tuple[float, str]:
         """The share of the job that is done, roughly, and its state in words."""
 
-    def summary(self, seed: int) -> Mapping[str, Any] | None:
-        """What readers of the store should see, with the number of ``trials`` it rests on."""
+    def summary(self, seed: int, stored: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+        """What readers of the store should see in place of the `stored` summary, or None to leave that."""

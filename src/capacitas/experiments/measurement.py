@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from copy import deepcopy
+from dataclasses import MISSING, dataclass, field, replace
+from functools import cached_property, reduce
+from operator import getitem
 from typing import TYPE_CHECKING, Any, Literal
 
 from capacitas.core.errors import CapacitasError
-from capacitas.core.model import MODELS, Model
+from capacitas.core.model import MODELS, Model, Task
 from capacitas.core.patterns import Patterns
 from capacitas.core.spec import as_text
-from capacitas.core.text import with_error
+from capacitas.core.text import Sheet, Shown, with_error
+from capacitas.core.version import VERSION
 from capacitas.experiments.search import Stop
 from capacitas.experiments.tabling import side_by_side
 
@@ -21,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Point:
-    """The success rate at one load, with its 95% interval."""
+    """The success rate at one load with its 95% interval, and from a scan the means of how trials went."""
 
     alpha: float
     count: int
@@ -29,58 +33,104 @@ class Point:
     success: float
     low: float
     high: float
+    errors: float | None = None
+    steps: float | None = None
+    overlap: float | None = None
 
 
-@dataclass(frozen=True)
-class Measurement:
-    """The load `alpha` at which half the trials succeed, with its 95% interval from `low` to `high`.
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Measurement(Shown):
+    """The load `alpha` at which the share `success` of the trials succeed. It prints as a table.
 
-    The three are None when no crossing was found. `stopped` says why the search ended, and `message`
-    says it in words. `count` is the same capacity as a number of patterns, and `width` the scale in ln p of
-    the logistic curve fitted there. On a caller's data, `rank`
-    is its rank, `alpha_per_weight` counts the weights by it, and `random` is the same measurement on
-    random patterns. `settings` names the budget or the test behind the number, and `notes` hold what else
-    its reader must know. `behaviour` identifies the code that ran, as far as that has ever changed.
+    Attributes
+    ----------
+    alpha, low, high
+        The capacity and its 95% interval. They are None for a scan, and when no crossing was found.
+    count, alpha_per_weight, figures
+        The same capacity as a number of patterns, for each weight, and in any other units of the model.
+    width, width_low, width_high
+        The scale in ln p of the logistic curve at the crossing, and its 95% interval. At 50% the success rate
+        falls from 73% to 27% while p grows by the share 2·`width`.
+    stopped, message
+        Why the search ended, as a word and as a sentence.
+    settings, notes
+        The budget or the test behind the number, and whatever else its reader must know.
+    rank, random
+        On a caller's data: its rank, by which `alpha_per_weight` counts the weights, and the same measurement
+        on random patterns.
+    behaviour
+        Identifies the code that ran: a digest of the caller's, and the revisions of built-in parts.
+
+    Examples
+    --------
+    >>> result = cap.measure(cap.Perceptron(), 20, precision="5%", seed=0, workers=1, progress=False)
+    >>> result.low < 2 < result.high, result.stopped
+    (True, 'precision')
     """
 
     label: str
     size: int
-    alpha: float | None
-    low: float | None
-    high: float | None
-    count: float | None
-    alpha_per_weight: float | None
+    alpha: float | None = None
+    low: float | None = None
+    high: float | None = None
+    count: float | None = None
+    alpha_per_weight: float | None = None
     scale: str
-    trials: int
-    stopped: Stop | Literal["unfinished", "error"]
+    trials: int = 0
+    stopped: Stop | Literal["unfinished", "error", "scanned"]
     message: str
     seed: int
     version: str
-    task: Mapping[str, Any] = field(repr=False)
-    points: tuple[Point, ...] = field(repr=False)
-    width: float | None = field(repr=False)
+    task: Mapping[str, Any]
+    points: tuple[Point, ...] = ()
+    width: float | None = None
+    width_low: float | None = None
+    width_high: float | None = None
     rank: int | None = None
-    random: Measurement | None = field(default=None, repr=False)
+    random: Measurement | None = None
     settings: str = ""
     notes: tuple[str, ...] = ()
-    behaviour: str = field(default="", repr=False)
+    behaviour: str = ""
+    success: float = 0.5
+    inputs_per_unit: int | None = None
+    figures: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Measurement:
         """The inverse of `dataclasses.asdict`, for a measurement without `random`."""
         points = tuple(Point(**point) for point in data["points"])
-        return cls(**{**data, "points": points, "notes": tuple(data.get("notes", ()))})
+        found = cls(**{**data, "points": points, "notes": tuple(data.get("notes", ()))})
+        if found.version == VERSION or not (problem := found.problem()):
+            return found
+        # Parameters that are newer than the result were at their defaults.
+        model, patterns = problem
+        defaults = (model.task_type() or Task).defaults()
+        task = {key: value for key, value in defaults.items() if value is not MISSING} | dict(found.task)
+        return replace(found, task=task | {"model": model.describe(), "patterns": patterns.describe()})
 
     @property
-    def full_label(self) -> str:
-        """What was measured, with the budget or the test that set the number."""
-        return f"{self.label} ({self.settings})" if self.settings else self.label
+    def conditions(self) -> str:
+        """`settings`, and the success rate unless it is one half."""
+        return ", ".join(
+            filter(None, [self.settings, f"{100 * self.success:.6g}% success" * (self.success != 0.5)])
+        )
 
-    def problem(self) -> tuple[Model, Patterns] | None:
-        """The model and its patterns, or None if they hold a caller's code, which a result does not keep."""
+    def problem(self, changes: Mapping[str, Any] | None = None) -> tuple[Model, Patterns] | None:
+        """The model and its patterns, after any changes to flat `parameters`.
+
+        None if they are not valid, or hold a caller's code, which a result does not keep.
+        """
+        model, patterns = deepcopy(dict(self.task["model"])), dict(self.task["patterns"])
+        for key, value in (changes or {}).items():
+            *path, last = key.split(".")
+            if path == ["patterns"]:
+                patterns[last] = value
+            elif key.partition(".")[0] in model:
+                reduce(getitem, path, model)[last] = value
+        if covariance := patterns.pop("covariance", None):
+            patterns["rank"] = covariance["rank"]  # all that theory asks of it
         try:
-            patterns = {key: value for key, value in self.task["patterns"].items() if key != "name"}
-            return MODELS.resolve(self.task["model"]), Patterns.build(patterns)
+            return MODELS.resolve(model), Patterns.build({k: v for k, v in patterns.items() if k != "name"})
         except CapacitasError:
             return None
 
@@ -96,17 +146,29 @@ class Measurement:
         """The success rate at each load that was tried, one row a `Point`."""
         import pandas as pd
 
-        return pd.DataFrame([asdict(point) for point in self.points])
+        return pd.DataFrame([vars(point) for point in self.points]).dropna(axis=1, how="all")
 
-    @property
+    @cached_property
     def parameters(self) -> dict[str, Any]:
         """What defines the experiment, flat: ``model``, ``hidden``, ``learner``, ``learner.steps``, ..."""
         model, task = dict(self.task["model"]), dict(self.task)
         del task["name"], task["model"]
         patterns = dict(flatten(task.pop("patterns"), "patterns."))
         del patterns["patterns"]
-        named = {"model": model.pop("name"), "size": self.size}
-        return named | dict(flatten(model)) | dict(flatten(task)) | patterns
+        named = {"model": model.pop("name"), "size": self.size, "inputs_per_unit": self.inputs_per_unit}
+        return dict(flatten(named | model | task)) | patterns | {"success": self.success}
+
+    def per_weight(self, alpha: float | None) -> float | None:
+        """A load of this experiment for each weight, if its model has such a load."""
+        return alpha and self.alpha and self.alpha_per_weight and alpha * self.alpha_per_weight / self.alpha
+
+    @property
+    def low_per_weight(self) -> float | None:
+        return self.per_weight(self.low)
+
+    @property
+    def high_per_weight(self) -> float | None:
+        return self.per_weight(self.high)
 
     def estimate(self, per_weight: bool = False) -> str:
         """The capacity with its half-width, as text."""
@@ -117,12 +179,20 @@ class Measurement:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the success rate against the load."""
-        from capacitas.plots.capacity import plot_success
+        from capacitas.plots.success import plot_success
 
         return plot_success([self, self.random] if self.random else [self], ax=ax)
 
-    def __str__(self) -> str:
+    def sheet(self) -> Sheet:
         return side_by_side((), (self, self.random) if self.random else (self,))
+
+    def __str__(self) -> str:
+        return str(self.sheet())
+
+    def __repr__(self) -> str:
+        found = f"{len(self.points)} loads" if self.stopped == "scanned" else f"alpha={self.estimate()}"
+        model = self.parameters["model"]
+        return f"Measurement({model}, N={self.size}, {self.label}: {found}, seed={self.seed})"
 
 
 def flatten(description: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from os import PathLike
@@ -11,38 +10,81 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from capacitas.core.errors import CapacitasError, unknown
+from capacitas.core.errors import unknown
 from capacitas.core.spec import Spec, as_text, plain
-from capacitas.core.text import table
+from capacitas.core.text import Sheet, Shown
 from capacitas.experiments.measurement import Measurement, as_parameter, flatten
-from capacitas.experiments.scaling import parameter_named
-from capacitas.experiments.store import reading
+from capacitas.experiments.scaling import Extrapolation, parameter_named, size_limits
+from capacitas.experiments.store import reading, summaries
+from capacitas.experiments.theorist import Theorist
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-_RESULT_COLUMNS = ("alpha", "low", "high", "trials", "alpha_per_weight", "count", "scale", "rank", "stopped")
+_RESULT_COLUMNS = (
+    *("alpha", "low", "high", "trials", "alpha_per_weight", "low_per_weight", "high_per_weight", "count"),
+    *("width", "width_low", "width_high", "scale", "rank", "stopped", "seed", "version", "behaviour"),
+)
 _TRIAL_COLUMNS = ("experiment", "count", "trial", "score", "seconds", "errors", "steps", "reason", "overlap")
 
 
-class Results(tuple[Measurement, ...]):
-    """A tuple of measurements that prints as a table, filters, plots and turns into a frame."""
+class Results(tuple[Measurement, ...], Shown):
+    """A tuple of measurements that prints as a table, filters, plots and turns into a frame.
 
-    def rows(self) -> list[dict[str, Any]]:
-        """One flat dictionary an experiment, all with the same keys: parameters first, then results."""
-        parameters = [measurement.parameters for measurement in self]
-        blank = dict.fromkeys(key for row in parameters for key in row)
-        return [
-            blank
-            | row
-            | {key: getattr(measurement, key) for key in (*_RESULT_COLUMNS, "seed", "version", "behaviour")}
-            for row, measurement in zip(parameters, self, strict=True)
+    Examples
+    --------
+    >>> study = {"seed": 0, "experiment": [{"model": "perceptron", "size": [10, 20], "max_trials": 40}]}
+    >>> results = cap.run(study, workers=1, progress=False)
+    >>> results.where(size=20).frame(theory=True)[["size", "theory.rs"]].to_dict("records")
+    [{'size': 20, 'theory.rs': 2.0}]
+    """
+
+    def rows(
+        self, *, theory: bool | str | Iterable[str] = False, limits: bool = False
+    ) -> list[dict[str, Any]]:
+        """The rows of `frame`, as flat dictionaries that all have the same keys."""
+        blank = dict.fromkeys(key for m in self for key in m.parameters)
+        rows = [
+            blank | m.parameters | {key: getattr(m, key) for key in _RESULT_COLUMNS} | dict(m.figures)
+            for m in self
         ]
+        if theory:
+            predicted = Theorist(theory)
+            rows = [row | predicted.columns(m) for row, m in zip(rows, self, strict=True)]
+        if limits:
+            found = {id(m): limit for group, limit in size_limits(self) for m in group}
+            rows = [row | _limit_columns(m, found.get(id(m))) for row, m in zip(rows, self, strict=True)]
+        blank = dict.fromkeys(key for row in rows for key in row)
+        return [blank | row for row in rows]
 
-    def frame(self) -> pd.DataFrame:
-        """One row an experiment."""
-        return _frame(self.rows())
+    def frame(self, *, theory: bool | str | Iterable[str] = False, limits: bool = False) -> pd.DataFrame:
+        """One row an experiment: its parameters, and then its results.
+
+        Parameters
+        ----------
+        theory
+            Add a column for each of these levels, such as ``theory.rs``. True adds all that apply.
+        limits
+            Add each series' `extrapolate` to infinite size, with its interval, where it has one.
+        """
+        return _frame(self.rows(theory=theory, limits=limits))
+
+    def curves(self) -> pd.DataFrame:
+        """One row for each load of each experiment, led by the parameters that differ between them."""
+        rows = [m.parameters | {"seed": m.seed} for m in self]
+        keys = [
+            key
+            for key in dict.fromkeys(k for row in rows for k in row)
+            if len({row.get(key) for row in rows}) > 1
+        ]
+        return _frame(
+            [
+                {"target" if key == "success" else key: row.get(key) for key in keys} | vars(point)
+                for row, m in zip(rows, self, strict=True)
+                for point in m.points
+            ]
+        ).dropna(axis=1, how="all")
 
     def where(self, **wanted: Any) -> Results:
         """The measurements with these parameters, as in ``where(hidden=[3, 5], learner="ala")``.
@@ -59,38 +101,91 @@ class Results(tuple[Measurement, ...]):
             )
             options = [_matching(key, one, present) for one in ([value] if whole else value)]
             kept = [m for m in kept if any(option.items() <= m.parameters.items() for option in options)]
-        return Results(kept)
+        return type(self)(kept)
 
-    def plot(
-        self,
-        x: str | None = None,
-        *,
-        level: str | None = None,
-        per_weight: bool = False,
-        ax: Axes | None = None,
-    ) -> Axes:
+    def plot(self, x: str | None = None, **options: Any) -> Axes:
         """Draw the capacity against the parameter `x`, with the theory. See `plot_capacity`."""
         from capacitas.plots.capacity import plot_capacity
 
-        return plot_capacity(self, x, level=level, per_weight=per_weight, ax=ax)
+        return plot_capacity(self, x, **options)
 
-    def __str__(self) -> str:
+    def sheet(self) -> Sheet:
         per_weight = any(m.alpha_per_weight not in (None, m.alpha) for m in self)
         rows = [
             (
                 name,
-                m.estimate(),
+                f"{len(m.points)} loads" if m.stopped == "scanned" else m.estimate(),
                 m.estimate(per_weight=True) if per_weight and m.alpha_per_weight else None,
                 None if m.scale == "p/N" else f"{m.scale}, p={m.count or 0:,.1f}",
-                m.settings,
+                m.conditions,
                 f"{m.trials:,}",
                 m.stopped,
             )
             for name, m in zip(names(self), self, strict=True)
         ]
-        notes = [f"{name}: {note}" for name, m in zip(names(self), self, strict=True) for note in m.notes]
-        grid = table(["experiment", "load", "per weight", "scale", "with", "trials", "stopped"], rows)
-        return "\n".join([grid, *notes])
+        notes = [f"{row[0]}: {note}" for row, m in zip(rows, self, strict=True) for note in m.notes]
+        return Sheet(["experiment", "load", "per weight", "scale", "with", "trials", "stopped"], rows, notes)
+
+    def __str__(self) -> str:
+        return str(self.sheet())
+
+    def __repr__(self) -> str:
+        models = ", ".join(dict.fromkeys(m.parameters["model"] for m in self)) or "nothing"
+        return f"{type(self).__name__}({len(self):,} experiment{'s' * (len(self) != 1)} on {models})"
+
+
+class Scan(Results):
+    """What `scan` found: one measurement for each setting, whose `points` are the loads.
+
+    Examples
+    --------
+    >>> found = cap.scan(cap.Perceptron(), 10, counts=[10, 60], trials=20, seed=0, workers=1, progress=False)
+    >>> found.frame().success.tolist()
+    [1.0, 0.0]
+    """
+
+    def frame(self) -> pd.DataFrame:  # type: ignore[override]
+        """One row a load: ``alpha``, ``count``, ``trials``, ``success``, ``low``, ``high``, and the means of
+        the ``errors`` left, the ``steps`` taken and, for a memory, the final ``overlap``."""
+        return self.curves()
+
+    def plot(self, ax: Axes | None = None) -> Axes:  # type: ignore[override]
+        """Draw the success rate against the load, or the basins if only the damage of the cues varies."""
+        from capacitas.plots.basins import damage_of, plot_basins
+        from capacitas.plots.success import plot_success
+
+        return plot_basins(self, ax=ax) if len(self) > 3 and damage_of(self) else plot_success(self, ax=ax)
+
+    def sheet(self) -> Sheet:
+        rows = [
+            (
+                name * (len(self) > 1),
+                f"{p.alpha:.4g}",
+                f"{p.count:,}",
+                f"{p.success:.3f}",
+                f"{p.low:.3f} to {p.high:.3f}",
+                *(
+                    value if value is None else f"{value:{form}}"
+                    for value, form in ((p.errors, ",.2f"), (p.steps, ",.1f"), (p.overlap, ".3f"))
+                ),
+            )
+            for name, m in zip(names(self), self, strict=True)
+            for p in m.points
+        ]
+        header = ["", "load", "patterns", "success", "95% interval", "errors", "steps", "overlap"]
+        notes = [
+            f"{m.label[0].upper()}{m.label[1:]}, N={m.size}{f', {m.settings}' * bool(m.settings)}. "
+            f"{m.points[0].trials:,} trials a load, seed {m.seed}. {' '.join(m.notes)}".strip()
+            for m in self
+            if m.points
+        ]
+        return Sheet(header, rows, list(dict.fromkeys(notes)))
+
+
+def _limit_columns(measurement: Measurement, limit: Extrapolation | None) -> dict[str, float | None]:
+    values = {"limit": limit.alpha, "limit_low": limit.low, "limit_high": limit.high} if limit else {}
+    columns: dict[str, float | None] = dict.fromkeys(("limit", "limit_low", "limit_high")) | values
+    return columns | {f"{key}_per_weight": measurement.per_weight(value) for key, value in columns.items()}
 
 
 def _matching(key: str, value: Any, present: Collection[Any]) -> dict[str, Any]:
@@ -127,7 +222,7 @@ def names(measurements: Sequence[Measurement], without: Iterable[str] = ()) -> l
 def read_results(path: str | PathLike[str]) -> Results:
     """The measurements in a result store. Those of a running study stand as of their last round."""
     with reading(path) as database:
-        return Results(_summaries(database, path).values())
+        return Results(measurement for _, measurement in summaries(database, path))
 
 
 def read_trials(path: str | PathLike[str]) -> pd.DataFrame:
@@ -136,7 +231,7 @@ def read_trials(path: str | PathLike[str]) -> pd.DataFrame:
 
     with reading(path) as database:
         database.execute("BEGIN")  # one snapshot for both queries
-        summaries = _summaries(database, path)
+        found = dict(summaries(database, path))
         trials = pd.read_sql_query(
             "SELECT * FROM trials WHERE typeof(outcome) = 'real'", database, dtype={"outcome": float}
         )
@@ -148,30 +243,13 @@ def read_trials(path: str | PathLike[str]) -> pd.DataFrame:
         {"experiment": number}
         | m.parameters
         | {"seed": m.seed, "version": m.version, "behaviour": m.behaviour}
-        for number, m in summaries.items()
+        for number, m in found.items()
     ]
     if not rows:
         return trials
-    experiments = _frame(rows)
+    experiments = _frame(rows).drop(columns="success")
     text = experiments.select_dtypes(exclude=["number", "bool"]).columns
     return experiments.astype(dict.fromkeys(text, "category")).merge(trials, on="experiment")
-
-
-def _summaries(database: Any, path: str | PathLike[str]) -> dict[int, Measurement]:
-    found, query = (
-        {},
-        "SELECT id, CAST(summary AS BLOB) FROM experiments WHERE summary IS NOT NULL ORDER BY id",
-    )
-    for number, summary in database.execute(query).fetchall():
-        try:
-            found[number] = Measurement.from_dict(json.loads(summary))
-            found[number].parameters  # noqa: B018 - it reads the keys that every table needs
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise CapacitasError(
-                f"The summary of experiment {number} in {path} is damaged. Run its study again, which "
-                "rebuilds it from the stored trials."
-            ) from None
-    return found
 
 
 def _frame(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:

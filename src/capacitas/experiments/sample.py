@@ -24,6 +24,8 @@ Observe = Callable[..., Mapping[str, Any]]
 class Sample:
     """`repeats` calls of ``function(rng, **arguments)``, as a `Job`."""
 
+    question, detailed = "", False
+
     def __init__(self, function: Observe, repeats: int, arguments: Mapping[str, Any]) -> None:
         if not hasattr(function, "__code__"):
             raise CapacitasError(f"sample needs a plain function, not {function!r}.")
@@ -49,7 +51,7 @@ class Sample:
     def progress(self) -> tuple[float, str]:
         return float(bool(self.outcomes)), f"{self.repeats:,} samples"
 
-    def summary(self, seed: int) -> None:
+    def summary(self, seed: int, stored: object) -> None:
         return None
 
     def values(self) -> dict[str, Array]:

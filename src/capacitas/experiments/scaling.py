@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError, unknown
 from capacitas.core.spec import Positive, checked
-from capacitas.core.text import with_error
+from capacitas.core.text import Shown, with_error
 from capacitas.core.theory import Prediction, predict
 from capacitas.experiments.fit import Z95
 from capacitas.experiments.measurement import Measurement
+from capacitas.experiments.theorist import question_of
 from capacitas.numerics.line import weighted_line
 
 _EXPONENTS = [step / 20 for step in range(10, 21)]
@@ -23,10 +25,17 @@ _FEWEST_POINTS, _LEAST_RATIO, _FALSE_ALARM = 3, 2.0, 1e-3
 
 
 @dataclass(frozen=True)
-class Extrapolation:
+class Extrapolation(Shown):
     """The limit `alpha`, with its 95% interval. `form` states the fits, and `theory` is the best prediction.
 
     `slope` and `chi_square` are those of the line that fits best.
+
+    Examples
+    --------
+    >>> study = {"seed": 0, "experiment": [{"model": "perceptron", "size": [8, 16, 32], "precision": "3%"}]}
+    >>> limit = cap.extrapolate(cap.run(study, workers=1, progress=False))
+    >>> limit.low < limit.theory.alpha < limit.high
+    True
     """
 
     alpha: float
@@ -37,8 +46,8 @@ class Extrapolation:
     chi_square: float
     degrees_of_freedom: int
     parameters: Mapping[str, Any] = field(repr=False)
-    note: str
-    theory: Prediction | None
+    note: str = field(repr=False)
+    theory: Prediction | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         theory = f" Theory: {self.theory.alpha:.4g} ({self.theory.kind})." if self.theory else ""
@@ -56,12 +65,25 @@ def parameter_named(name: str, measurements: Iterable[Measurement]) -> str:
     return matches[0]
 
 
+def size_limits(
+    measurements: Iterable[Measurement],
+) -> Iterator[tuple[list[Measurement], Extrapolation | None]]:
+    """Each series of sizes that has a capacity, with its limit unless `extrapolate` refuses it."""
+    for group in series([m for m in measurements if m.alpha is not None], "size"):
+        try:
+            yield group, _extrapolated(group, "size", None)
+        except CapacitasError:
+            yield group, None
+
+
 def series(measurements: Iterable[Measurement], along: str) -> list[list[Measurement]]:
     """The measurements that have the parameter `along`, grouped so that only it and the seed vary."""
     groups: dict[Any, list[Measurement]] = {}
     for measurement in measurements:
         if along in (parameters := measurement.parameters):
-            fixed = sorted((key, value) for key, value in parameters.items() if key != along)
+            # The size follows from the inputs a unit, where those were given.
+            tied = "inputs_per_unit" if along == "size" else "size" if measurement.inputs_per_unit else None
+            fixed = sorted((key, value) for key, value in parameters.items() if key not in (along, tied))
             groups.setdefault((measurement.behaviour, *fixed), []).append(measurement)
     return [sorted(group, key=lambda member: member.parameters[along]) for group in groups.values()]
 
@@ -77,9 +99,16 @@ def extrapolate(
 
     Refuses fewer than three values, values within a factor of two, and points that reject the form.
     """
-    from scipy.special import chdtrc
-
     given = list(measurements)
+    limit = _extrapolated(given, against, exponent)
+    question = question_of(given[0]) if against in ("size", "inputs_per_unit") else None
+    with suppress(CapacitasError):
+        return replace(limit, theory=question and predict(question[0], patterns=question[1]))
+    return limit
+
+
+def _extrapolated(given: list[Measurement], against: str, exponent: float | None) -> Extrapolation:
+    against = "size" if against == "inputs_per_unit" else against
     exponent, key = checked("exponent", exponent, Positive | None), parameter_named(against, given)
     groups = series(given, key)
     if len(groups) > 1 or len(groups[0]) < len(given):
@@ -115,14 +144,11 @@ def extrapolate(
     note = "The interval covers each exponent from 0.5 to 1 that fits."
     if exponent:
         note = "The interval is statistical: it does not cover the choice of the exponent."
-    fixed = {name: value for name, value in usable[0].parameters.items() if name != key}
-    form, theory = (
-        " to ".join(dict.fromkeys([lowest.form, highest.form])),
-        _theory(usable[0]) if key == "size" else None,
-    )
-    return Extrapolation(
-        (low + high) / 2, low, high, best.slope, form, best.chi_square, freedom, fixed, note, theory
-    )
+    fixed = {
+        name: value for name, value in usable[0].parameters.items() if name not in (key, "inputs_per_unit")
+    }
+    form = " to ".join(dict.fromkeys([lowest.form, highest.form]))
+    return Extrapolation((low + high) / 2, low, high, best.slope, form, best.chi_square, freedom, fixed, note)
 
 
 class _Fit(NamedTuple):
@@ -138,10 +164,3 @@ def _fit(values: Floats, power: float, variable: str, alphas: Floats, half_width
     (slope, limit), half_width = line.tolist(), Z95 * float(errors[1])
     form = f"alpha = {limit:.4g} {'+' if slope >= 0 else '-'} {abs(slope):.3g} {variable}^{power:g}"
     return _Fit(limit - half_width, limit + half_width, slope, chi_square, form)
-
-
-def _theory(measurement: Measurement) -> Prediction | None:
-    with suppress(CapacitasError):
-        if problem := measurement.problem():
-            return predict(problem[0], patterns=problem[1])
-    return None

@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 
 from capacitas.core.model import Reach
-from capacitas.experiments.fit import Crossing, Tally, closeness, fit_crossing
+from capacitas.experiments.fit import Crossing, Tally, closeness, fit_crossing, worth
 
 Stop = Literal["precision", "max_trials", "above reach", "below reach"]
 
@@ -25,10 +25,18 @@ _MOST_AT_LIMIT = 200
 _SURVEY = 48
 
 
-class Search:
-    """The search for the number of patterns at which half the trials succeed."""
+def fewest_trials(target: float) -> int:
+    """The trials that a crossing at this rate needs, to see the rarer outcome seven times or more."""
+    return math.ceil(_FEWEST_TRIALS / worth(target))
 
-    def __init__(self, reach: Reach, max_trials: int, is_precise: Callable[[Crossing], bool]) -> None:
+
+class Search:
+    """The search for the number of patterns at which the share `target` of the trials succeed."""
+
+    def __init__(
+        self, reach: Reach, max_trials: int, is_precise: Callable[[Crossing], bool], target: float = 0.5
+    ) -> None:
+        self.target, self._worth = target, worth(target)
         self.reach, self.max_trials, self.is_precise = reach, max_trials, is_precise
         self.tallies: dict[int, Tally] = {}
         self.crossing: Crossing | None = None
@@ -56,16 +64,18 @@ class Search:
         if not self.tallies:
             start = self.reach.start
             return self._repeated(self._straddle(start, 0.04 * start, 0.04 * start), _PROBE)
-        if self._surveyed and (self.floor == 1 or self.tallies[self.floor].rate <= 0.5):
-            self.floor = max((count for count, tally in self.tallies.items() if tally.rate > 0.5), default=1)
+        if self._surveyed and (self.floor == 1 or self.tallies[self.floor].rate <= self.target):
+            self.floor = max(
+                (count for count, tally in self.tallies.items() if tally.rate > self.target), default=1
+            )
         counts = sorted(count for count in self.tallies if count >= self.floor)
         lowest, highest, edge = counts[0], counts[-1], 2 if self._paired else 1
         stride = min(2.0, max(1.08, highest / lowest))
-        if self._rate(counts[-edge:]) >= 0.5:
+        if self._rate(counts[-edge:]) >= self.target:
             if highest == self.reach.most:
                 return self._at_limit(highest, "above reach")
             return self._repeated([min(self.reach.most, math.ceil(highest * stride))], _PROBE)
-        if self._rate(counts[:edge]) <= 0.5:
+        if self._rate(counts[:edge]) <= self.target:
             if lowest > 1:
                 return self._repeated([max(1, math.floor(lowest / stride))], _PROBE)
             if not self._paired:
@@ -76,10 +86,10 @@ class Search:
                 *range(1, min(highest, _SURVEY)),
                 *np.geomspace(1, highest, _SURVEY).astype(int).tolist(),
             ] * _PROBE
-        crossing = fit_crossing({count: self.tallies[count] for count in counts})
+        crossing = fit_crossing({count: self.tallies[count] for count in counts}, self.target)
         if lowest <= crossing.count <= highest:
             self.crossing = crossing
-            if self.trials >= _FEWEST_TRIALS and self.is_precise(crossing):
+            if self.trials >= fewest_trials(self.target) and self.is_precise(crossing):
                 self.stop = "precision"
                 return []
         return self._repeated(self._near(crossing), max(2, self.trials // 20))
@@ -100,15 +110,15 @@ class Search:
     def _at_limit(self, count: int, stop: Stop) -> list[int]:
         """More trials at the end of the range, until it is clear that the crossing is not inside it."""
         tally = self.tallies[count]
-        low, high = tally.interval(z=3.0)
-        if not low <= 0.5 <= high or tally.trials >= _MOST_AT_LIMIT:
+        low, high = tally.interval(level=0.995)
+        if not low <= self.target <= high or tally.trials * self._worth >= _MOST_AT_LIMIT:
             self.stop = stop
             return []
         return [count] * max(_PROBE, tally.trials // 2)
 
     def _near(self, crossing: Crossing) -> list[int]:
-        """Loads with success rates of about 23%, 40%, 60% and 77% at first, and then ever nearer 50%."""
-        scale = crossing.width * crossing.count * closeness(self.trials, crossing.dispersion)
+        """Loads on both sides of the crossing, ever nearer. For 50% they start at 23%, 40%, 60% and 77%."""
+        scale = crossing.width * crossing.count * closeness(self.trials * self._worth, crossing.dispersion)
         scale = max(scale, (crossing.high - crossing.low) / 6)
         return [count for far in (0.4, 1.2) for count in self._straddle(crossing.count, far * scale, scale)]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
@@ -14,8 +14,9 @@ from capacitas.core.errors import CapacitasError
 from capacitas.core.locks import locked
 from capacitas.core.seeds import settle_seed
 from capacitas.core.version import VERSION
-from capacitas.experiments.identity import Identity, canonical
-from capacitas.experiments.job import Outcome
+from capacitas.experiments.identity import canonical
+from capacitas.experiments.job import Job
+from capacitas.experiments.measurement import Measurement
 
 FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"CAPA")
@@ -27,14 +28,20 @@ _EXPERIMENTS = """(
     seed INTEGER NOT NULL,
     behaviour TEXT NOT NULL,
     version TEXT NOT NULL,
-    summary TEXT,
     UNIQUE (description, seed, behaviour)
+)"""
+_SUMMARIES = """CREATE TABLE summaries (
+    experiment INTEGER NOT NULL REFERENCES experiments,
+    question TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    PRIMARY KEY (experiment, question)
 )"""
 # The default rollback journal stays: WAL is unsafe on a cluster's network file system.
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
 CREATE TABLE settings (name TEXT PRIMARY KEY, value);
 CREATE TABLE experiments {_EXPERIMENTS};
+{_SUMMARIES};
 CREATE TABLE trials (
     experiment INTEGER NOT NULL REFERENCES experiments,
     count INTEGER NOT NULL,
@@ -52,8 +59,10 @@ CREATE TABLE trials (
 _FROM_FORMAT_1 = f"""
 CREATE TABLE migrated {_EXPERIMENTS};
 INSERT INTO migrated
-    SELECT id, description, seed, CASE version WHEN '0.1.0' THEN '' ELSE version END, version, summary
+    SELECT id, description, seed, CASE version WHEN '0.1.0' THEN '' ELSE version END, version
     FROM experiments;
+{_SUMMARIES};
+INSERT INTO summaries SELECT id, '', summary FROM experiments WHERE summary IS NOT NULL;
 DROP TABLE experiments;
 ALTER TABLE migrated RENAME TO experiments;
 ALTER TABLE trials ADD errors REAL;
@@ -78,8 +87,9 @@ class Store:
             database.execute("INSERT OR IGNORE INTO settings VALUES ('seed', ?)", (settle_seed(None),))
             return int(database.execute("SELECT value FROM settings WHERE name = 'seed'").fetchone()[0])
 
-    def open_job(self, identity: Identity, seed: int) -> tuple[int, dict[tuple[int, int], Outcome], bool]:
+    def open_job(self, job: Job, seed: int) -> tuple[int, dict[tuple[int, int], Any], bool]:
         """The job's number, the outcomes that it has already, and whether it was run with other code."""
+        identity = job.identity
         key, database = (canonical(identity.description), seed), self.connection
         find = "SELECT behaviour, id FROM experiments WHERE description = ? AND seed = ?"
         numbers = dict(database.execute(find, key))
@@ -87,30 +97,48 @@ class Store:
             with database:
                 add = "INSERT INTO experiments (description, seed, behaviour, version) VALUES (?, ?, ?, ?)"
                 number = database.execute(add, (*key, identity.behaviour, VERSION)).lastrowid or 0
+        if job.detailed:
+            rows = database.execute("SELECT * FROM trials WHERE experiment = ?", (number,))
+            return number, {row[1:3]: row[3:] for row in rows}, bool(numbers)
         rows = database.execute("SELECT count, trial, outcome FROM trials WHERE experiment = ?", (number,))
         return number, {(count, trial): outcome for count, trial, outcome in rows}, bool(numbers)
 
-    def write(self, trials: Iterable[TrialRow], summaries: Mapping[int, Mapping[str, Any]]) -> None:
-        """Add trials and update summaries in one transaction. A summary of fewer trials never wins."""
+    def write(self, trials: Iterable[TrialRow], jobs: Iterable[tuple[int, Job]], seed: int) -> None:
+        """Add trials, and update the summaries of these numbered jobs, in one transaction."""
+        find = "SELECT CAST(summary AS BLOB) FROM summaries WHERE experiment = ? AND question = ?"
         with self.connection as database:
             # An interrupt between the commit and the caller's bookkeeping brings the same rows again.
             database.executemany("INSERT OR IGNORE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", trials)
-            for job, summary in summaries.items():
-                (stored,) = database.execute(
-                    "SELECT CAST(summary AS BLOB) FROM experiments WHERE id = ?", (job,)
-                ).fetchone()
-                if _trials_behind(stored) <= summary["trials"]:
-                    database.execute(
-                        "UPDATE experiments SET summary = ? WHERE id = ?", (json.dumps(summary), job)
-                    )
+            for number, job in jobs:
+                stored = database.execute(find, (number, job.question)).fetchone()
+                if summary := job.summary(seed, stored and _intact(stored[0])):
+                    row = number, job.question, json.dumps(summary)
+                    database.execute("INSERT OR REPLACE INTO summaries VALUES (?, ?, ?)", row)
 
 
-def _trials_behind(summary: str | bytes | None) -> int:
-    """0 also for a damaged summary, which a run then replaces."""
+def summaries(database: sqlite3.Connection, path: str | PathLike[str]) -> list[tuple[int, Measurement]]:
+    """Each stored result, with the number of its experiment."""
+    query = "SELECT experiment, CAST(summary AS BLOB) FROM summaries ORDER BY experiment, question"
+    if _format(database, Path(path)) == 1:
+        query = "SELECT id, CAST(summary AS BLOB) FROM experiments WHERE summary IS NOT NULL ORDER BY id"
+    found = []
+    for number, text in database.execute(query).fetchall():
+        if (summary := _intact(text)) is None:
+            raise CapacitasError(
+                f"The summary of experiment {number} in {path} is damaged. Run its study again, which "
+                "rebuilds it from the stored trials."
+            )
+        found.append((number, Measurement.from_dict(summary)))
+    return found
+
+
+def _intact(text: bytes) -> dict[str, Any] | None:
     try:
-        return int(json.loads(summary or "")["trials"])
-    except (ValueError, KeyError, TypeError):
-        return 0
+        summary: dict[str, Any] = json.loads(text)
+        Measurement.from_dict(summary).parameters  # noqa: B018 - it reads the keys that every table needs
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None
+    return summary
 
 
 @contextmanager

@@ -10,21 +10,27 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from capacitas.core.covariance import CovarianceMatrix
 from capacitas.core.errors import CapacitasError, unknown
-from capacitas.core.model import MODELS, Model
+from capacitas.core.model import MODELS, Model, Task
 from capacitas.core.patterns import Dataset, Patterns
 from capacitas.core.seeds import settle_seed
-from capacitas.experiments.experiment import Experiment, build_task, task_options
+from capacitas.experiments.capacity_job import Experiment
+from capacitas.experiments.experiment import build_task, task_options
 from capacitas.experiments.grid import MAX_EXPERIMENTS, alternatives, expand, grid_size
+from capacitas.experiments.scan_job import Sweep
 
 _MAX_BYTES = 10**7
-_SHARED_KEYS = ("model", "size", "precision", "max_trials", "patterns", "data")
+_SHARED_KEYS = ("model", "size", "inputs_per_unit", "patterns", "data")
+_SEARCH_KEYS, _SCAN_KEYS = ("precision", "max_trials", "success"), ("alphas", "counts", "trials")
 
 
 @dataclass(frozen=True)
 class Study:
     seed: int | None
-    experiments: Sequence[Experiment]
+    experiments: Sequence[Experiment | Sweep]
 
 
 def load_study(source: str | PathLike[str] | Mapping[str, Any], max_trials: int | None = None) -> Study:
@@ -61,11 +67,12 @@ class _Reader:
 
     def study(self) -> Study:
         number = 0
-        found: dict[str, Experiment] = {}
+        found: dict[str, Experiment | Sweep] = {}
         try:
             seed, tables = self._outline()
             total = 0
-            for number, table in enumerate(tables, 1):  # noqa: B007 - the handler reports it
+            for number, table in enumerate(tables, 1):
+                tables[number - 1] = table = self._with_covariances(table)
                 total += sum(grid_size(part, lists) for _, part, lists in _by_model(table))
                 if total > MAX_EXPERIMENTS:
                     raise CapacitasError(
@@ -74,7 +81,9 @@ class _Reader:
                     )
             for number, table in enumerate(tables, 1):  # noqa: B007
                 for experiment in self._experiments(table):
-                    key = f"{experiment.identity.stream} {experiment.identity.behaviour}"
+                    key = (
+                        f"{experiment.identity.stream} {experiment.identity.behaviour} {experiment.question}"
+                    )
                     found[key] = _merged(found.get(key), experiment)
         except RecursionError:
             raise CapacitasError(f"{self._place(number, None)}: its tables are nested too deeply.") from None
@@ -82,20 +91,20 @@ class _Reader:
             raise CapacitasError(f"{self._place(number, error.key)}: {error}") from None
         return Study(seed, list(found.values()))
 
-    def _outline(self) -> tuple[int | None, Sequence[Mapping[str, Any]]]:
+    def _outline(self) -> tuple[int | None, list[Mapping[str, Any]]]:
         for key in self.content:
             if key not in ("seed", "experiment"):
                 raise unknown("key", key, ("seed", "experiment"))
         tables, seed = self.content.get("experiment"), self.content.get("seed")
         if not (isinstance(tables, list) and tables and all(isinstance(table, Mapping) for table in tables)):
             raise CapacitasError("A study needs one or more [[experiment]] tables, with double brackets.")
-        return None if seed is None else settle_seed(seed), tables
+        return None if seed is None else settle_seed(seed), list(tables)
 
-    def _experiments(self, table: Mapping[str, Any]) -> Iterator[Experiment]:
+    def _experiments(self, table: Mapping[str, Any]) -> Iterator[Experiment | Sweep]:
         datasets: dict[str, Dataset] = {}
         for kind, part, lists in _by_model(table):
             options = task_options(kind)
-            known = [*_SHARED_KEYS, *kind.defaults(), *options]
+            known = [*_SHARED_KEYS, *_SEARCH_KEYS, *_SCAN_KEYS, *kind.defaults(), *options]
             for key in part:
                 if key not in known:
                     raise unknown(f"key for a {kind.name}", key, known)
@@ -115,8 +124,49 @@ class _Reader:
                     None if file is None else datasets[str(file)],
                     {key: point[key] for key in options if key in point},
                 )
-                budget = point.get("max_trials") if self.max_trials is None else self.max_trials
-                yield Experiment(task, point.get("size"), point.get("precision"), budget)
+                yield self._job(task, point)
+
+    def _job(self, task: Task, point: Mapping[str, Any]) -> Experiment | Sweep:
+        scanning, searching = (
+            {key: point[key] for key in keys if key in point} for keys in (_SCAN_KEYS, _SEARCH_KEYS)
+        )
+        size, per_unit = point.get("size"), point.get("inputs_per_unit")
+        if not scanning:
+            budget = {} if self.max_trials is None else {"max_trials": self.max_trials}
+            return Experiment(task, size, inputs_per_unit=per_unit, **searching | budget)
+        if searching:
+            key = next(iter(searching))
+            raise CapacitasError(
+                f"{key} is for a search, and {next(iter(scanning))} for a scan. Use two tables.", key
+            )
+        return Sweep(task, size, inputs_per_unit=per_unit, **scanning)
+
+    def _with_covariances(self, table: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Each covariance read and checked once, and no longer a list that would span a grid."""
+
+        def checked(given: Any) -> CovarianceMatrix:
+            from capacitas.files.tables import read_inputs
+
+            return CovarianceMatrix(
+                read_inputs(self.folder / given) if isinstance(given, str | PathLike) else given
+            )
+
+        def converted(patterns: Any) -> Any:
+            if not isinstance(patterns, Mapping) or (given := patterns.get("covariance")) is None:
+                return patterns
+            several = isinstance(given, list) and all(
+                isinstance(one, str | np.ndarray) and np.ndim(one) != 1 for one in given
+            )
+            return {**patterns, "covariance": [checked(one) for one in (given if several else [given])]}
+
+        try:
+            return {
+                **table,
+                "patterns": [converted(one) for one in alternatives("patterns", table.get("patterns"))],
+            }
+        except CapacitasError as error:
+            error.key = error.key or "covariance"
+            raise
 
     def _place(self, number: int, key: str | None) -> str:
         """The file, the experiment, and the line that sets `key`, or else the experiment's first."""
@@ -149,13 +199,11 @@ def _by_model(table: Mapping[str, Any]) -> Iterator[tuple[type[Model], dict[str,
             raise
         own = {key: [value] for key, value in model.parameters().items()} if model else {}
         settings = own | {key: value for key, value in table.items() if key != "model"}
-        yield kind, settings, [key for key in table if kind.takes_list(key)]
+        yield kind, settings, [key for key in table if kind.takes_list(key) or key in ("alphas", "counts")]
 
 
-def _merged(first: Experiment | None, second: Experiment) -> Experiment:
+def _merged(first: Experiment | Sweep | None, second: Experiment | Sweep) -> Experiment | Sweep:
     """Grids may overlap, so long as they ask the same of the experiments that they share."""
-    if first and (first.precision, first.search.max_trials) != (second.precision, second.search.max_trials):
-        raise CapacitasError(
-            f"{second.title} appears twice, with different precision or max_trials. Keep one."
-        )
+    if first and first.effort != second.effort:
+        raise CapacitasError(f"{second.title} appears twice: {first.effort}, and {second.effort}. Keep one.")
     return second

@@ -1,45 +1,62 @@
-"""Predictions and measurements as one table of text."""
+"""Predictions and measurements as one table."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from capacitas.core.text import table
+from capacitas.core.text import Sheet
 from capacitas.core.theory import Prediction
 
 if TYPE_CHECKING:
     from capacitas.experiments.measurement import Measurement
 
 
-def side_by_side(predictions: Sequence[Prediction], measurements: Sequence[Measurement]) -> str:
+def side_by_side(predictions: Sequence[Prediction], measurements: Sequence[Measurement]) -> Sheet:
     results: list[Prediction | Measurement] = [*predictions, *measurements]
-    if not results:
-        return "Nothing to show."
-    scale = results[0].scale
+    scales = " or ".join(dict.fromkeys(result.scale for result in results))
     per_weight = any(result.alpha_per_weight not in (None, result.alpha) for result in results)
-    counted = scale != "p/N" or any(m.rank is not None for m in measurements)
+    counted = scales != "p/N" or any(m.rank is not None or m.success != 0.5 for m in measurements)
+    units = list(dict.fromkeys(key for m in measurements for key in m.figures))
     rows = []
     for result in results:
         name, load, weight_load, basis, scope = _cells(result)
         count = f"{result.count:,.1f}" if result.count and counted else ""
+        figures = result.order_parameters if isinstance(result, Prediction) else result.figures
+        others = (f"{figures[key]:#.3g}" if key in figures else "" for key in units)
         rows.append(
-            (name, load, weight_load if per_weight and result.alpha_per_weight else "", count, basis, scope)
+            (
+                name,
+                load,
+                weight_load * bool(per_weight and result.alpha_per_weight),
+                count,
+                *others,
+                basis,
+                scope,
+            )
         )
-    grid = table(["", f"load {scale}", "per weight", "patterns", "basis", "for"], rows)
-    return "\n".join([grid, *_notes(measurements)])
+    header = [
+        "",
+        f"load {scales}",
+        "per weight",
+        "patterns",
+        *(key.replace("_", " ") for key in units),
+        "basis",
+        "for",
+    ]
+    return Sheet(header, rows, list(_notes(measurements)))
 
 
 def _notes(measurements: Sequence[Measurement]) -> Iterator[str]:
     if measurements:
         reached = all(m.stopped == "precision" for m in measurements)
         stop = "Each search reached the precision. " if reached else ""
-        yield f"\n± gives a 95% interval. {stop}Seed {measurements[0].seed}."
+        yield f"± gives a 95% interval. {stop}Seed {measurements[0].seed}."
     for m in measurements:
         if m.rank is not None:
             rows = m.task["data"]["rows"]
             yield f"The data has rank {m.rank} above its rounding, in {rows:,} rows of {m.size} columns."
-        for note in (*m.notes, *[m.message] * (m.stopped != "precision")):
+        for note in (*m.notes, *[m.message] * (m.stopped not in ("precision", "scanned"))):
             yield f"{m.label[0].upper()}{m.label[1:]}: {note}"
 
 
@@ -58,5 +75,5 @@ def _cells(result: Prediction | Measurement) -> tuple[str, ...]:
         result.estimate(),
         result.estimate(per_weight=True),
         basis,
-        result.settings,
+        result.conditions,
     )

@@ -81,6 +81,9 @@ class LearningTask(Task):
     def settings(self) -> str:
         return self.learner.budget
 
+    def size_for(self, inputs_per_unit: int) -> int:
+        return self._machine.wiring.size(self._machine.hidden, inputs_per_unit)
+
     def span(self, size: int) -> Reach:
         machine = self._machine
         weights = machine.inputs_per_unit(size) * machine.hidden

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Unpack, get_args
@@ -15,7 +15,7 @@ import pandas as pd
 from capacitas.core.errors import CapacitasError, unknown
 from capacitas.core.seeds import settle_seed
 from capacitas.core.spec import Count, checked
-from capacitas.core.text import table
+from capacitas.core.text import Sheet, Shown
 from capacitas.core.version import VERSION
 from capacitas.experiments.engine import Running
 from capacitas.experiments.store import writing
@@ -35,12 +35,12 @@ QUICK, FULL = Sampling(), Sampling(sets=200, trials=2000)
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Shown):
     """What one call of `reproduce` did. `outcomes` has an entry for each figure, such as ``engel-10``."""
 
     page: Path
     seed: int
-    outcomes: Mapping[str, Outcome]
+    outcomes: Mapping[str, Outcome] = field(repr=False)
 
     @property
     def failed(self) -> dict[str, str]:
@@ -55,9 +55,12 @@ class Report:
             for name, outcome in self.outcomes.items()
             for finding in outcome.findings
         ]
-        return pd.DataFrame(found, columns=["figure", *(field.name for field in fields(Finding))])
+        return pd.DataFrame(found, columns=["figure", *(column.name for column in fields(Finding))])
 
     def __str__(self) -> str:
+        return str(self.sheet())
+
+    def sheet(self) -> Sheet:
         tallies = {
             name: Counter(finding.verdict for finding in outcome.findings)
             for name, outcome in self.outcomes.items()
@@ -67,9 +70,7 @@ class Report:
         verdicts = get_args(Verdict)
         rows = [(name, *(tally[verdict] or None for verdict in verdicts)) for name, tally in tallies.items()]
         failures = (f"{name} failed: {error}" for name, error in self.failed.items())
-        return "\n".join(
-            [table(["figure", *verdicts], rows), *failures, f"Seed {self.seed}. Open {self.page}"]
-        )
+        return Sheet(["figure", *verdicts], rows, [*failures, f"Seed {self.seed}. Open {self.page}"])
 
 
 def reproduce(

@@ -1,124 +1,95 @@
-"""Success curves, and capacity against a swept parameter."""
+"""Capacity against a swept parameter: measured, extrapolated and in theory."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from capacitas.core.errors import CapacitasError
-from capacitas.core.theory import Prediction, levels, predict
-from capacitas.experiments.fit import success_rate
+from capacitas.core.spec import as_text
 from capacitas.experiments.measurement import Measurement
-from capacitas.experiments.results import names
-from capacitas.experiments.scaling import parameter_named, series
-from capacitas.plots.style import COLOURS, DASHES, GREY, MARKERS, axes, legend, literal, make_room
+from capacitas.experiments.scaling import Extrapolation, parameter_named, series, size_limits
+from capacitas.experiments.theorist import Theorist, levels_of, question_of
+from capacitas.plots.naming import axis_name, describe, level_name, one_scale
+from capacitas.plots.style import DASHES, GREY, axes, legend, literal, looks
 
-_AXIS_NAMES = {"size": "size N", "hidden": "hidden units K"}
-_MOST_SERIES = 28
-_WIDEST_BAR = 0.55
-
-
-def plot_success(
-    measurements: Iterable[Measurement], predictions: Iterable[Prediction] = (), *, ax: Axes | None = None
-) -> Axes:
-    """The success rate against the load with 95% intervals, and each prediction as a vertical line."""
-    shown, lines = list(measurements), list(predictions)
-    scale = _one_scale([*shown, *lines])
-    labels = [m.full_label for m in shown]
-    if len(set(labels)) < len(shown):
-        labels = _with_settings(names(shown), [[m] for m in shown])
-    ours, ax = ax is None, axes(ax)
-    for measurement, label, (colour, marker) in zip(shown, labels, _looks(len(shown)), strict=True):
-        _draw_curve(ax, measurement, literal(f"{label}: {measurement.estimate()}"), colour, marker)
-    for prediction, dashes in zip(lines, itertools.cycle(DASHES)):
-        text = f"{prediction.label}: {prediction.alpha:.4g}"
-        ax.axvline(prediction.alpha, color=GREY, linestyle=dashes, linewidth=1.2, label=literal(text))
-    ax.set(xlabel=f"load α = {scale}", ylabel="success rate", ylim=(-0.03, 1.03), yticks=np.linspace(0, 1, 5))
-    _legend(ax, ours)
-    return ax
-
-
-def _draw_curve(ax: Axes, measurement: Measurement, label: str, colour: str, marker: str) -> None:
-    """Loads that the search only probed are faint dots: their intervals would hide the rest."""
-    rows = [(p.alpha, p.count, p.success, p.low, p.high) for p in measurement.points]
-    alpha, count, rate, low, high = np.array(rows).reshape(-1, 5).T
-    firm = high - low <= max(_WIDEST_BAR, (high - low).min(initial=1))
-    errors = np.abs([rate - low, high - rate])[:, firm]
-    ax.errorbar(alpha[firm], rate[firm], errors, fmt=marker, ms=4.5, lw=0.8, color=colour, label=label)
-    ax.plot(alpha[~firm], rate[~firm], ".", ms=4, alpha=0.35, color=colour)
-    if measurement.count and measurement.width:
-        fine = np.linspace(count[0], count[-1], 300)
-        fitted = success_rate(np.log(fine), np.log(measurement.count), measurement.width)
-        ax.plot(np.interp(fine, count, alpha), fitted, color=colour, lw=1.2)
+_SIZES = ("size", "inputs_per_unit")
+_THEORY_POINTS = 25
+_BARS: dict[str, Any] = {"ms": 3.5, "elinewidth": 0.8, "capsize": 1.5, "markeredgewidth": 0.8}
 
 
 def plot_capacity(
     measurements: Iterable[Measurement],
     x: str | None = None,
     *,
-    level: str | None = None,
-    per_weight: bool = False,
+    level: str | Iterable[str] | None = None,
+    limits: bool = True,
+    per_weight: bool | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The measured capacity against the parameter `x`, one series for each setting of the others.
+    """The capacity against a parameter, one series for each setting of the others.
 
-    `x` is by default the size, or else the first parameter that varies. Each series gets a dashed line
-    of theory at one level: `level`, or the best that covers all its points. ``level="none"`` draws none.
+    Filled symbols are measured, open ones are limits of infinite size, and lines are theory.
+
+    Parameters
+    ----------
+    measurements
+        Results of `run`, `read_results` or `measure`.
+    x
+        The parameter on the horizontal axis. By default the size, or else the first that varies.
+    level
+        The level of theory to draw, several, or ``"none"``. By default, for each series, the best that covers
+        all its points. A line holds one level throughout, and is left out where that does not apply.
+    limits
+        Whether to show the limit of each setting that `extrapolate` accepts. Unless `x` is the size, only the
+        largest size of such a setting is then drawn.
+    per_weight
+        Count patterns for each weight, not for each input. By default, where wirings are mixed.
+    ax
+        Where to draw. By default a new figure, 8.5 cm wide.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> table = {"model": "perceptron", "margin": [0, 0.5, 1], "size": 20, "precision": "10%"}
+    >>> results = cap.run({"seed": 0, "experiment": [table]}, workers=1, progress=False)
+    >>> cap.plot_capacity(results, "margin", level=["rs", "bound"]).figure.savefig("margins.svg")
     """
     measured = [m for m in measurements if m.alpha is not None]
     if not measured:
         raise CapacitasError("No experiment has a capacity to plot yet.")
     key = parameter_named(x, measured) if x else _swept(measured)
-    groups = series(measured, key)
-    scale = _one_scale([m for group in groups for m in group])
-    firsts = [group[0] for group in groups]
-    labels = _with_settings(names(firsts, without=(key, "seed")), groups)
-    # Series that differ only in how they were measured share a line of theory.
-    how = [
-        k for m in firsts for k in m.parameters if k.partition(".")[0] not in (*m.task["model"], "patterns")
-    ]
-    models = names(firsts, without=(key, "seed", "behaviour", *how))
-    looks, drawn = _looks(len(groups)), set()
-    ours, ax = ax is None, axes(ax)
-    for group, label, model, (colour, marker) in zip(groups, labels, models, looks, strict=True):
-        values = [literal(v) if isinstance(v := m.parameters[key], str) else v for m in group]
-        alpha, low, high = np.array([(m.alpha, m.low, m.high) for m in group], dtype=float).T
-        unit = np.array([(m.alpha_per_weight if per_weight else None) or m.alpha for m in group]) / alpha
-        joined = "" if isinstance(values[0], str) else "-"
-        errors = unit * [alpha - low, high - alpha]
-        ax.errorbar(
-            values, unit * alpha, errors, fmt=marker + joined, color=colour, capsize=3, label=literal(label)
-        )
-        theory = [] if level == "none" else _theory(group, level)
-        loads = tuple((p.alpha_per_weight if per_weight else None) or p.alpha for p in theory)
-        if theory and (*values, *loads) not in drawn:
-            drawn.add((*values, *loads))
-            style = "--" if joined and len(group) > 1 else "_"
-            ax.plot(values, loads, style, ms=20, color=colour, label=literal(f"{model}: {theory[0].label}"))
+    found = [(group, limit) for group, limit in (size_limits(measured) if limits else ()) if limit]
+    if key not in _SIZES:
+        smaller = {id(m) for group, _ in size_limits(measured) for m in group[:-1]} if found else set()
+        measured = [m for m in measured if id(m) not in smaller]
+    groups, limit_of = _joined(series(measured, key), key), {id(group[-1]): limit for group, limit in found}
+    scale = one_scale(m for group in groups for m in group)
+    if per_weight is None:
+        per_weight = len({m.parameters.get("wiring") for m in measured} - {None}) > 1
+    title, labels = describe(groups, (key, *_SIZES * (key in _SIZES)))
+    ax, styles = axes(ax), looks(len(groups))
     ticks = sorted({m.parameters[key] for group in groups for m in group}, key=str)
-    if all(type(tick) is int for tick in ticks) and len(ticks) <= 12:
-        if key == "size":
-            ax.set_xscale("log")
-            ax.minorticks_off()
-        ax.set_xticks(ticks, [str(tick) for tick in ticks])
-    ax.set(
-        xlabel=_AXIS_NAMES.get(key, key),
-        ylabel="patterns per weight" if per_weight else f"capacity α = {scale}",
-    )
-    _legend(ax, ours)
-    return ax
-
-
-def _with_settings(labels: list[str], groups: Sequence[Sequence[Measurement]]) -> list[str]:
-    """Each label with the budget or test behind it, unless that varies along its series."""
-    shared = [{m.settings for m in group} for group in groups]
-    return [
-        f"{label} ({min(one)})" if len(one) == 1 and min(one) else label
-        for label, one in zip(labels, shared, strict=True)
+    infinity = 2.5 * max(ticks) if found and key in _SIZES else None
+    handles = [
+        _draw_series(ax, group, key, limit_of, infinity, per_weight, label, look)
+        for group, label, look in zip(groups, labels, styles, strict=True)
     ]
+    if found:
+        handles.append(Line2D([], [], ls="none", marker="o", ms=3.5, mfc="white", color=GREY, label="N → ∞"))
+    if level != "none":
+        handles += _draw_theory(ax, groups, styles, key, Theorist(level or True), per_weight)
+    _label_x(ax, key, ticks, infinity)
+    ax.set_ylabel("patterns per weight" if per_weight else f"capacity α = {scale}")
+    legend(ax, title=title, handles=handles)
+    return ax
 
 
 def _swept(measurements: Sequence[Measurement]) -> str:
@@ -126,46 +97,113 @@ def _swept(measurements: Sequence[Measurement]) -> str:
     return next((key for key in keys if any(len(group) > 1 for group in series(measurements, key))), "size")
 
 
-def _theory(group: Sequence[Measurement], level: str | None) -> list[Prediction]:
-    """One level for all the points of a series, or nothing if none covers them all."""
-    asked = [(*problem, m.size) for m in group if (problem := m.problem())]
-    if len(asked) < len(group):
-        return []
-    covering = [levels(model, patterns=patterns, size=size) for model, patterns, size in asked]
-    shared = [name for name in covering[0] if all(name in others for others in covering)]
-    if level is None and not shared:
-        return []
-    chosen = [predict(model, level or shared[0], patterns=patterns, size=n) for model, patterns, n in asked]
-    if level is None and "bound" in shared:
-        bounds = [predict(model, "bound", patterns=patterns) for model, patterns, _ in asked]
-        if any(p.exceeds(bound) for p, bound in zip(chosen, bounds, strict=True)):
-            return bounds
-    return chosen
+def _joined(groups: list[list[Measurement]], key: str) -> list[list[Measurement]]:
+    """Series that only hand over from one learner to another, as the default does at margin 0, are one."""
+    joined: list[list[Measurement]] = []
 
+    def others(measurement: Measurement) -> dict[str, Any]:
+        return {k: v for k, v in measurement.parameters.items() if k != key and not k.startswith("learner")}
 
-def _one_scale(results: Sequence[Measurement | Prediction]) -> str:
-    scales = sorted({result.scale for result in results})
-    if len(scales) != 1:
-        found = " and ".join(scales) or "nothing to plot"
-        raise CapacitasError(
-            f"A plot needs loads on one scale, and here there is {found}. Select experiments."
+    for group in groups:
+        values = {m.parameters[key] for m in group}
+        partners = (
+            one for one in joined if others(one[0]) == others(group[0]) and one[0].label != group[0].label
         )
-    return scales[0]
+        if partner := next((one for one in partners if not values & {m.parameters[key] for m in one}), None):
+            partner[:] = sorted(partner + group, key=lambda m: m.parameters[key])
+        else:
+            joined.append(list(group))
+    return joined
 
 
-def _looks(count: int) -> list[tuple[str, str]]:
-    """A different pair of colour and marker for each series."""
-    if count > _MOST_SERIES:
-        raise CapacitasError(
-            f"{count} series are too many for one plot. Select up to {_MOST_SERIES} with where."
+def _draw_series(
+    ax: Axes,
+    group: Sequence[Measurement],
+    key: str,
+    limit_of: dict[int, Extrapolation],
+    infinity: float | None,
+    per_weight: bool,
+    label: str,
+    look: dict[str, Any],
+) -> Any:
+    def bars(rows: Sequence[tuple[Any, Measurement, Any]], **style: Any) -> Any:
+        values = np.array([(one.alpha, one.low, one.high) for _, _, one in rows])
+        alpha, low, high = values.T * [(per_weight and m.per_weight(1.0)) or 1.0 for _, m, _ in rows]
+        return ax.errorbar(
+            [row[0] for row in rows], alpha, [alpha - low, high - alpha], ls="none", **_BARS, **look, **style
         )
-    return [
-        (COLOURS[n % len(COLOURS)], MARKERS[(n + n // len(COLOURS)) % len(MARKERS)]) for n in range(count)
-    ]
+
+    if limits := [(infinity or _place(m, key), m, limit_of[id(m)]) for m in group if id(m) in limit_of]:
+        bars(limits, mfc="white")
+    return bars([(_place(m, key), m, m) for m in group], label=label)
 
 
-def _legend(ax: Axes, our_figure: bool) -> None:
-    longest = max(map(len, ax.get_legend_handles_labels()[1]))
-    legend(ax, columns=2 if longest <= 42 else 1)
-    if our_figure:
-        make_room(ax)
+def _place(measurement: Measurement, key: str) -> Any:
+    value = measurement.parameters[key]
+    return literal(as_text(value)) if isinstance(value, str | bool) else value
+
+
+def _draw_theory(
+    ax: Axes,
+    groups: Sequence[Sequence[Measurement]],
+    styles: Sequence[dict[str, Any]],
+    key: str,
+    theorist: Theorist,
+    per_weight: bool,
+) -> list[Line2D]:
+    """The lines, and one entry of the legend for each level. Series with one theory share a grey line."""
+    keys: dict[str, Line2D] = {}
+    drawn: dict[Any, Line2D] = {}
+    for group, look in zip(groups, styles, strict=True):
+        measured = [question for m in group if (question := question_of(m))]
+        between = _between([m.parameters[key] for m in group], key)
+        questions = {_place(m, key): question_of(m) for m in group}
+        questions |= {
+            value: question_of(group[0], {key: value}) for value in between if value not in questions
+        }
+        places = [place for place in (sorted(questions) if between else questions) if questions[place]]
+        for level in theorist.levels_for(measured):
+            found = [theorist.predict(question, level) for place in places if (question := questions[place])]
+            if not (first := next(filter(None, found), None)):
+                continue
+            loads = [((per_weight and p.alpha_per_weight) or p.alpha) if p else np.nan for p in found]
+            turn = [*keys, level].index(level)
+            style: dict[str, Any] = {"ls": DASHES[turn % len(DASHES)], "lw": 1}
+            if not between:
+                style = {"ls": "none", "marker": "_x+1"[turn % 4], "ms": 9}
+            keys[level] = Line2D([], [], color=GREY, label=literal(level_name(first)), **style)
+            if (shape := (level, str(places), str(loads))) in drawn:
+                drawn[shape].set_color(GREY)
+            else:
+                (drawn[shape],) = ax.plot(places, loads, color=look["color"], zorder=1, **style)
+    if missing := [level for level in theorist.wanted if level not in keys]:
+        known = dict.fromkeys(
+            level for group in groups if (one := question_of(group[0])) for level in levels_of(one)
+        )
+        raise CapacitasError(
+            f"Level {missing[0]!r} covers none of these experiments. Use {', '.join([*known, 'none'])}."
+        )
+    return list(keys.values())
+
+
+def _between(values: Sequence[Any], key: str) -> list[Any]:
+    """Where to evaluate theory for a continuous line: nowhere if the parameter is no number."""
+    low, high = values[0], values[-1]
+    if isinstance(low, str | bool) or low == high:
+        return []
+    if key in _SIZES:
+        return [round(size) for size in np.geomspace(low, high, 5)]
+    if isinstance(low, int):
+        return list(range(low, high + 1, 1 + (high - low) // (2 * _THEORY_POINTS)))
+    return [round(float(value), 12) for value in np.linspace(low, high, _THEORY_POINTS)]
+
+
+def _label_x(ax: Axes, key: str, ticks: list[Any], infinity: float | None) -> None:
+    ax.set_xlabel(literal(axis_name(key)))
+    if all(type(tick) is int for tick in ticks) and (len(ticks) <= 10 or key in _SIZES):
+        ticks = sorted(ticks)[:: -(1 + (len(ticks) - 1) // 7)] if key in _SIZES else ticks
+        if key in _SIZES:
+            ax.set_xscale("log")
+            ax.minorticks_off()
+        beyond = [infinity] if infinity else []
+        ax.set_xticks([*ticks, *beyond], [*map(str, ticks), *["∞"] * len(beyond)])
