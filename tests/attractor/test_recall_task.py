@@ -161,3 +161,27 @@ def test_recall_experiment_of_figure_7(entry):
         cues = stored * np.where(np.arange(20) == rng.integers(20, size=(count, 1)), -1, 1)
         errors.append(np.mean(cap.store(model, stored, seed=0).recall(cues, seed=0).states != stored))
     assert 100 * np.mean(errors) == pytest.approx(entry["value"], abs=entry["tolerance"])
+
+
+def _hiding(**options):
+    return RecallTask(model=cap.Hopfield(), patterns=cap.Patterns(kind="binary"), **options)
+
+
+def test_hidden_neurons_are_unknown_and_flips_fall_on_the_others():
+    targets = np.ones((16, 200), np.int8)
+    cues, known = _hiding(hide=0.4, flip=0.1)._cues(targets, np.random.default_rng(0))
+    assert (known.sum(axis=1) == 120).all()
+    assert ((cues == -1).sum(axis=1) == 12).all()
+    assert not cues[~known].any()
+    assert len(np.unique(known, axis=0)) == 16
+
+
+def test_hiding_counts_as_damage():
+    assert _hiding(hide=0.5, flip=0.02).settings == "flip 0.02, hide 0.5, overlap ≥ 0.9"
+    with pytest.raises(cap.CapacitasError, match="does nothing"):
+        _hiding(hide=0.05, flip=0)
+    half, most = (
+        np.mean([_hiding(hide=hide, flip=0).trial(200, 15, np.random.default_rng(k)) for k in range(5)])
+        for hide in (0.5, 0.97)
+    )
+    assert half > 0.9 > 0.5 > most

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from capacitas.attractor.models import Hopfield, MemoryModel
-from capacitas.core.arrays import Floats, Signs, two_valued
+from capacitas.core.arrays import Array, Floats, Signs, two_valued
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import Reach, Score, Task
 from capacitas.core.patterns import GeneratedPatterns
@@ -31,19 +31,24 @@ class RecallTask(Task):
     min_overlap
         The overlap with its pattern that a cue must end with: for biased patterns and data, the correlation.
         1 asks for recall without an error.
+    hide
+        The share of a cue's neurons that are unknown. `flip` then applies to the known ones. No neuron is
+        clamped, so the network must hold the pattern by itself.
     """
 
     name: ClassVar[str] = "recall"
 
     flip: Annotated[float, Field(ge=0, lt=0.5)] = 0.1
     min_overlap: Annotated[float, Field(gt=0, le=1)] = 0.9
+    hide: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
     def check(self) -> None:
-        if self.flip and 1 - 2 * self.flip >= self.min_overlap - 1e-12:
+        start = self._start(self.flip, self.hide)
+        if (self.flip or self.hide) and start >= self.min_overlap - 1e-12:
             raise CapacitasError(
-                f"With flip={self.flip:g} a cue starts at overlap {1 - 2 * self.flip:g}, so a network that "
+                f"With {self._damage} a cue starts at overlap {start:g}, so a network that "
                 f"does nothing would reach min_overlap={self.min_overlap:g}. Raise one of them, "
-                "or use flip=0 to test stability."
+                f"or use flip=0{' and hide=0' * bool(self.hide)} to test stability."
             )
         if self.data is not None:
             two_valued(self.data.rows, "The data of a memory")
@@ -58,12 +63,21 @@ class RecallTask(Task):
         return self.data is not None or not self.patterns.plain
 
     @property
+    def _damage(self) -> str:
+        return f"flip={self.flip:g}" + f" and hide={self.hide:g}" * bool(self.hide)
+
+    def _start(self, flip: float, hide: float) -> float:
+        """A cue's own overlap, or its correlation, with its pattern."""
+        return (1 - 2 * flip) * (math.sqrt(1 - hide) if self._centred else 1 - hide)
+
+    @property
     def label(self) -> str:
         return self._model.label
 
     @property
     def settings(self) -> str:
-        return f"flip {self.flip:g}, {'correlation' if self._centred else 'overlap'} ≥ {self.min_overlap:g}"
+        damage = f"flip {self.flip:g}" + f", hide {self.hide:g}" * bool(self.hide)
+        return f"{damage}, {'correlation' if self._centred else 'overlap'} ≥ {self.min_overlap:g}"
 
     def rivals(self) -> list[Self]:
         """The plain Hopfield network, beside any other."""
@@ -77,15 +91,23 @@ class RecallTask(Task):
     def _flips(self, size: int) -> int:
         return math.floor(self.flip * size + 0.5)
 
+    def _known(self, size: int) -> int:
+        return max(1, size - math.floor(self.hide * size + 0.5))
+
     def span(self, size: int) -> Reach:
         if size < 2:
             raise CapacitasError(f"A memory needs at least 2 neurons, not size={size}.")
-        flips = self._flips(size)
-        if self.flip and size - 2 * flips >= self.min_overlap * size - 1e-9:
+        known = self._known(size)
+        flips = self._flips(known)
+        if (self.flip or self.hide) and self._start(
+            flips / known, 1 - known / size
+        ) >= self.min_overlap - 1e-12:
+            hides = f" and hides {size - known}" * bool(self.hide)
             raise CapacitasError(
-                f"At size {size}, flip={self.flip:g} flips {flips} bits, so a network that does nothing "
+                f"At size {size}, {self._damage} flips {flips} bits{hides}, so a network that does nothing "
                 f"would reach min_overlap={self.min_overlap:g}. Raise the size, flip or min_overlap."
             )
+        flips += (size - known) // 2  # a guess is wrong for half of the unknown neurons
         start = max(1, round(min(self._model.typical_count(size, flips), 1e18)))
         limit = f"that is over {_HEADROOM} times what such a network usually stores"
         smooth = (
@@ -111,7 +133,8 @@ class RecallTask(Task):
         memory = Memory(self._model, patterns, seed=int(rng.integers(2**63)))
         # Cues come from anywhere in the order of storing, to which the Storkey rule is sensitive.
         targets = patterns[np.resize(rng.choice(count, min(count, _CUES), replace=False), _CUES)]
-        result = memory.recall(self._damaged(targets, rng), seed=int(rng.integers(2**63)))
+        cues, known = self._cues(targets, rng)
+        result = memory.recall(cues, known=known, clamp=known is None, seed=int(rng.integers(2**63)))
         ends = np.where(result.steady_states > 0, np.int8(1), np.int8(-1))
         overlaps = _correlations(ends, targets) if self._centred else (ends * targets).mean(axis=1)
         # No other pattern may be as near, but for copies of the cued one.
@@ -125,6 +148,16 @@ class RecallTask(Task):
         errors = np.count_nonzero(ends != targets) / _CUES
         return Score.of(recalled.mean(), errors, float(result.steps.mean()), reason, float(overlaps.mean()))
 
+    def _cues(self, targets: Signs, rng: np.random.Generator) -> tuple[Signs, Array | None]:
+        """The cues, and which of their neurons are known."""
+        if not self.hide:
+            return self._damaged(targets, rng), None
+        count, size = targets.shape
+        known = rng.permuted(np.broadcast_to(np.arange(size) < self._known(size), targets.shape), axis=1)
+        cues = np.zeros_like(targets)
+        cues[known] = self._damaged(targets[known].reshape(count, -1), rng).ravel()
+        return cues, known
+
     def _damaged(self, targets: Signs, rng: np.random.Generator) -> Signs:
         """Cues whose overlap, or correlation, with their targets is 1 − 2·flip."""
         size = targets.shape[1]
@@ -136,7 +169,9 @@ class RecallTask(Task):
             on, off = np.flatnonzero(cue > 0), np.flatnonzero(cue < 0)
             # A swap lowers the correlation by 1/spread. There are always enough to fail the test.
             spread = len(on) * len(off) / size
-            least = math.floor((1 - self.min_overlap) * spread + 1e-9) + 1 if self.flip else 0
+            least = (
+                math.floor((1 - self.min_overlap) * spread + 1e-9) + 1 if self.flip and not self.hide else 0
+            )
             swaps = min(max(round(2 * self.flip * spread), least), len(on), len(off))
             cue[rng.permutation(on)[:swaps]], cue[rng.permutation(off)[:swaps]] = -1, 1
         return cues
