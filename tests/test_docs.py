@@ -48,7 +48,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
-    targets = re.findall(r"]\((?!https?:)([^)#\s]+)", prose)
+    targets = re.findall(r'(?:]\(|src=")(?!https?:)([^)#"\s]+)', prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

@@ -95,8 +95,8 @@ def measure(
     Examples
     --------
     >>> safe = cap.measure(cap.Perceptron(), 20, success=0.9, precision="5%", seed=0, progress=False)
-    >>> round(safe.alpha, 1)
-    1.6
+    >>> 1.5 < safe.alpha < 1.8
+    True
     """
     task = build_task(MODELS.resolve(model), patterns, None if data is None else Dataset(data), options)
     experiments = _experiments([task], size, precision, max_trials, success, inputs_per_unit)

@@ -110,11 +110,11 @@ def test_a_study_is_listed_run_exported_plotted_and_extrapolated(say, tmp_path):
 def test_a_plotted_theory_line_holds_one_level():
     table = {"model": "perceptron", "margin": [-0.2, 0.5], "size": 10, "learner": "anneal:steps=100"}
     results = cap.run({"seed": 1, "experiment": [table]}, max_trials=80, workers=1, progress=False)
-    (line,) = [line for line in results.plot().lines if line.get_linestyle() == "--"]
+    (line,) = [line for line in results.plot().lines if len(line.get_xdata()) > 20]
     shared = next(
         level for level in cap.levels(cap.Perceptron(-0.2)) if level in cap.levels(cap.Perceptron(0.5))
     )
-    assert list(line.get_ydata()) == [cap.predict(cap.Perceptron(m), shared).alpha for m in (-0.2, 0.5)]
+    assert list(line.get_ydata()) == [cap.predict(cap.Perceptron(m), shared).alpha for m in line.get_xdata()]
 
 
 @pytest.mark.parametrize(

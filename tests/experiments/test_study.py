@@ -105,6 +105,9 @@ def test_the_examples_run_at_small_size(path):
     assert load_study(path).experiments
     study = tomllib.loads(path.read_text(encoding="utf-8"))
     for table in study["experiment"]:
-        table["size"] = 60 if table["model"] == "hopfield" else 45
+        if "inputs_per_unit" not in table:
+            table["size"] = 60 if table["model"] == "hopfield" else 45
+        else:
+            table |= {"inputs_per_unit": 4}
     results = cap.run(study, max_trials=12, workers=1, progress=False)
     assert all(result.trials and result.stopped == "max_trials" for result in results)

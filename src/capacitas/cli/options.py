@@ -47,12 +47,19 @@ class Options:
             inspect.Parameter(
                 key,
                 inspect.Parameter.KEYWORD_ONLY,
-                default=inspect.Parameter.empty if default is MISSING else default,
+                default=inspect.Parameter.empty
+                if default is MISSING
+                else None
+                if self._repeats(key)
+                else default,
                 annotation=self._annotation(key, helps.get(key, "")),
             )
             for key, default in (self.spec.defaults() | dict(self.defaults)).items()
             if key not in self.skip
         ]
+
+    def _repeats(self, key: str) -> bool:
+        return self.many and not self.spec.takes_list(key) and self.spec.annotations()[key] is not bool
 
     def _annotation(self, key: str, text: str) -> Any:
         declared = inspect.getattr_static(self.spec, key, None)
@@ -67,11 +74,13 @@ class Options:
         else:
             kind = _typed(self.spec.annotations()[key])
         option = Parameter(help=text, group=group(self.title), allow_leading_hyphen=listed)
-        if self.many and not listed and kind is not bool:
+        if self._repeats(key):
+            if (default := self.spec.defaults()[key]) not in (MISSING, None):
+                option = Parameter.combine(option, Parameter(help=f"{text} [default: {default}]"))
             single = functools.reduce(
                 operator.or_, [one for one in _alternatives(kind) if one is not NoneType]
             )
-            return Annotated[list[single], option, Parameter(negative=(), consume_multiple=True)]  # type: ignore[valid-type]
+            return Annotated[list[single] | None, option, Parameter(negative=(), consume_multiple=True)]  # type: ignore[valid-type]
         return Annotated[kind, option]
 
     def take(self, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -90,6 +90,7 @@ class Experiment(Setting):
             return found
         inputs = self.size if self.rank is None else self.rank
         weights = (self.task.model.weights_per_input(self.size) or 0) * inputs
+        half = search.target == 0.5  # elsewhere the local slope is not that of a logistic curve
         return replace(
             found,
             alpha=self.load(crossing.count),
@@ -97,9 +98,9 @@ class Experiment(Setting):
             high=self.load(crossing.high),
             count=crossing.count,
             alpha_per_weight=crossing.count / weights if weights else None,
-            width_low=crossing.widths[0],
+            width_low=crossing.widths[0] if half else None,
             width=crossing.widths[1],
-            width_high=crossing.widths[2],
+            width_high=crossing.widths[2] if half else None,
             notes=(*found.notes, *self._irregularities(crossing)),
             figures=self.task.figures(self.size, crossing.count),
         )

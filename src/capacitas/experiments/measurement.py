@@ -49,7 +49,7 @@ class Measurement(Shown):
     count, alpha_per_weight, figures
         The same capacity as a number of patterns, for each weight, and in any other units of the model.
     width, width_low, width_high
-        The scale in ln p of the logistic curve at the crossing, and its 95% interval. At 50% the success rate
+        The scale in ln p of the logistic curve and, for ``success=0.5``, its 95% interval. The success rate
         falls from 73% to 27% while p grows by the share 2·`width`.
     stopped, message
         Why the search ended, as a word and as a sentence.

@@ -173,12 +173,13 @@ class Scan(Results):
             for p in m.points
         ]
         header = ["", "load", "patterns", "success", "95% interval", "errors", "steps", "overlap"]
-        notes = [
-            f"{m.label[0].upper()}{m.label[1:]}, N={m.size}{f', {m.settings}' * bool(m.settings)}. "
-            f"{m.points[0].trials:,} trials a load, seed {m.seed}. {' '.join(m.notes)}".strip()
-            for m in self
-            if m.points
-        ]
+        # Of what set the numbers, the rows name whatever differs between them.
+        words = [f"{m.label}, N={m.size}, {m.settings}, seed {m.seed}".split(", ") for m in self]
+        shared = (
+            [word for word in words[0] if word and all(word in others for others in words)] if self else []
+        )
+        trials = " or ".join(dict.fromkeys(f"{p.trials:,}" for m in self for p in m.points))
+        notes = [f"{trials} trials a load: {', '.join(shared)}.", *(note for m in self for note in m.notes)]
         return Sheet(header, rows, list(dict.fromkeys(notes)))
 
 

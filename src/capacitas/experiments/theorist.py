@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -33,11 +35,18 @@ class Theorist:
     def predict(self, question: Question, level: str) -> Prediction | None:
         """None where the level does not cover the question."""
         model, patterns, size = question
-        return self._solved(model, patterns, None, level) or self._solved(model, patterns, size, level)
+        found = self._solved(model, patterns, None, level) or self._solved(model, patterns, size, level)
+        if found is None and re.fullmatch(
+            r"(\d+|full-)rsb", level
+        ):  # breaking an exact symmetry changes nothing
+            symmetric = self._solved(model, patterns, None, "rs")
+            return replace(symmetric, level=level) if symmetric and symmetric.kind == "exact" else None
+        return found
 
     def columns(self, measurement: Measurement) -> dict[str, float | None]:
         """``theory.rs`` and so on, with ``theory.rs_per_weight`` where the model has that."""
-        columns: dict[str, float | None] = {f"theory.{level}": None for level in self.wanted}
+        keys = (f"theory.{level}{unit}" for level in self.wanted for unit in ("", "_per_weight"))
+        columns: dict[str, float | None] = dict.fromkeys(keys)
         if question := question_of(measurement):
             for level in self.wanted or levels_of(question):
                 if found := self.predict(question, level):

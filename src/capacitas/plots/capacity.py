@@ -85,7 +85,7 @@ def plot_capacity(
     if found:
         handles.append(Line2D([], [], ls="none", marker="o", ms=3.5, mfc="white", color=GREY, label="N → ∞"))
     if level != "none":
-        handles += _draw_theory(ax, groups, styles, key, Theorist(level or True), per_weight)
+        handles += _draw_theory(ax, groups, styles, key, infinity, Theorist(level or True), per_weight)
     _label_x(ax, key, ticks, infinity)
     ax.set_ylabel("patterns per weight" if per_weight else f"capacity α = {scale}")
     legend(ax, title=title, handles=handles)
@@ -148,6 +148,7 @@ def _draw_theory(
     groups: Sequence[Sequence[Measurement]],
     styles: Sequence[dict[str, Any]],
     key: str,
+    infinity: float | None,
     theorist: Theorist,
     per_weight: bool,
 ) -> list[Line2D]:
@@ -156,7 +157,7 @@ def _draw_theory(
     drawn: dict[Any, Line2D] = {}
     for group, look in zip(groups, styles, strict=True):
         measured = [question for m in group if (question := question_of(m))]
-        between = _between([m.parameters[key] for m in group], key)
+        between = _between([*(m.parameters[key] for m in group), *([infinity] if infinity else [])], key)
         questions = {_place(m, key): question_of(m) for m in group}
         questions |= {
             value: question_of(group[0], {key: value}) for value in between if value not in questions
@@ -172,7 +173,7 @@ def _draw_theory(
             if not between:
                 style = {"ls": "none", "marker": "_x+1"[turn % 4], "ms": 9}
             keys[level] = Line2D([], [], color=GREY, label=literal(level_name(first)), **style)
-            if (shape := (level, str(places), str(loads))) in drawn:
+            if (shape := (level, str(places), str(np.round(loads, 9)))) in drawn:
                 drawn[shape].set_color(GREY)
             else:
                 (drawn[shape],) = ax.plot(places, loads, color=look["color"], zorder=1, **style)
@@ -200,7 +201,9 @@ def _between(values: Sequence[Any], key: str) -> list[Any]:
 
 def _label_x(ax: Axes, key: str, ticks: list[Any], infinity: float | None) -> None:
     ax.set_xlabel(literal(axis_name(key)))
-    if all(type(tick) is int for tick in ticks) and (len(ticks) <= 10 or key in _SIZES):
+    if any(type(tick) is float for tick in ticks):
+        ax.locator_params(axis="x", nbins=6)
+    elif all(type(tick) is int for tick in ticks) and (len(ticks) <= 10 or key in _SIZES):
         ticks = sorted(ticks)[:: -(1 + (len(ticks) - 1) // 7)] if key in _SIZES else ticks
         if key in _SIZES:
             ax.set_xscale("log")

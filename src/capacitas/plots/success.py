@@ -63,6 +63,7 @@ def plot_success(
     pad = 0.04 * (high - low) or 0.05 * high or 1
     ax.set(xlabel=f"load α = {scale}", ylabel="success rate", yticks=np.linspace(0, 1, 5))
     ax.set(xlim=(low - pad, high + pad), ylim=(-0.03, 1.03))
+    ax.locator_params(axis="x", nbins=6)
     legend(ax, title=title, handles=handles)
     return ax
 
@@ -87,7 +88,7 @@ def _draw_curve(ax: Axes, measurement: Measurement, label: str, look: dict[str, 
     firm = (high - low <= max(_WIDEST_BAR, (high - low).min(initial=1))) | scanned
     errors, style = np.abs([rate - low, high - rate])[:, firm], "-" if scanned else "none"
     bars = ax.errorbar(alpha[firm], rate[firm], errors, ls=style, ms=3, lw=0.7, label=label, **look)
-    ax.plot(alpha[~firm], rate[~firm], ".", ms=2.5, alpha=0.35, color=look["color"])
+    ax.scatter(alpha[~firm], rate[~firm], s=3, lw=0, alpha=0.4, color=look["color"])
     if measurement.count and measurement.width:
         # Away from 50% the fit holds only near its target.
         reach = measurement.width * (20 if measurement.success == 0.5 else 1.5)
