@@ -15,7 +15,7 @@ test-slow: .venv/.dev
 # The quick tests, on the lowest version of each dependency that pyproject.toml allows.
 test-oldest:
 	$(PYTHON) -m venv .venv-oldest
-	sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml > .venv-oldest/lowest.txt
+	sed -n '/^dependencies/,/^cluster/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' pyproject.toml > .venv-oldest/lowest.txt
 	.venv-oldest/bin/pip install --quiet --constraint .venv-oldest/lowest.txt --editable ".[test]"
 	NUMBA_CACHE_DIR=.venv-oldest/kernels .venv-oldest/bin/pytest -n 2 --dist worksteal -m "not slow"
 

@@ -22,7 +22,7 @@ from capacitas.core.theory import Prediction, levels, predict
 from capacitas.experiments.capacity_job import Experiment
 from capacitas.experiments.comparison import Comparison
 from capacitas.experiments.engine import Running, execute
-from capacitas.experiments.experiment import build_task
+from capacitas.experiments.experiment import Setting, build_task
 from capacitas.experiments.grid import MAX_EXPERIMENTS, alternatives, expand, grid_size
 from capacitas.experiments.measurement import Measurement
 from capacitas.experiments.results import Results, Scan
@@ -203,6 +203,7 @@ def compare(
     listed = len({task.model for task in tasks}) > 1
     if not any(isinstance(value, list | tuple) for value in (model, *options.values())):
         tasks += tasks[0].rivals()
+        size = size if inputs_per_unit else Setting(tasks[0], size).size  # a rival may have another default
     experiments = _experiments(tasks, size, precision, max_trials, success, inputs_per_unit)
     if listed and len({one.label for one in experiments}) < len(experiments):
         for experiment in experiments:

@@ -145,7 +145,7 @@ def test_compare_sets_each_level_beside_both_learners():
     assert [prediction.level for prediction in comparison.predictions] == ["bound", "rs", "1rsb"]
     assert [m.parameters["learner"] for m in comparison.measurements] == ["anneal", "ala"]
     assert "replica symmetric (unstable)" in str(comparison)
-    lines = [line.get_xdata()[0] for line in comparison.plot().lines if len(set(line.get_xdata())) == 1]
+    lines = [line.get_xdata()[0] for line in comparison.plot().lines if list(line.get_ydata()) == [0, 1]]
     assert lines == [prediction.alpha for prediction in comparison.predictions]
 
 
