@@ -1,5 +1,6 @@
 """Reading tables, the classifier, pictures and saved networks."""
 
+import gzip
 import warnings
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 from PIL import Image
+from scipy.io import loadmat, savemat
 from sklearn.datasets import load_digits, make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
@@ -17,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 import capacitas as cap
 from benchmarks.harness import Row, peak_mb, process, timed
-from capacitas.files.tables import read_table
+from capacitas.files.tables import read_inputs, read_table
 from capacitas.files.writing import write_csv
 
 TITLE = "Your own data"
@@ -53,6 +55,31 @@ def tables(folder):
     ours = timed(partial(write_csv, labels, folder / "out.csv"))
     peer = timed(partial(labels.to_csv, folder / "out.csv", index=False))
     yield Row("write labels, escaped", "1,000,000 rows", ours, "DataFrame.to_csv", peer, 0.5)
+
+
+def formats(folder):
+    """Each beside its own library. A workbook of 100,000 rows would take minutes to write."""
+    X = examples(100_000)[0].round(6)
+    frame = pd.DataFrame(X).add_prefix("x")
+    duckdb.from_df(frame).write_csv(str(folder / "t.txt"), sep=" ")
+    (folder / "t.gz").write_bytes(gzip.compress((folder / "t.txt").read_bytes(), 1))
+    frame.to_parquet(folder / "t.parquet")
+    frame[:2000].to_excel(folder / "t.xlsx", index=False)
+    savemat(folder / "t.mat", {"X": X})
+    np.save(folder / "t.npy", X)
+    for name, peer, options in [
+        ("t.txt", pd.read_csv, {"sep": r"\s+"}),
+        ("t.gz", pd.read_csv, {"sep": r"\s+"}),
+        ("t.parquet", pd.read_parquet, {}),
+        ("t.xlsx", pd.read_excel, {"engine": "calamine"}),
+        ("t.mat", loadmat, {}),
+        ("t.npy", np.load, {}),
+    ]:
+        case = f"{2000 if name == 't.xlsx' else len(X):,} × 100"
+        ours, theirs = partial(read_inputs, folder / name), partial(peer, folder / name, **options)
+        yield Row(
+            f"read {name[1:]}", case, timed(ours, warm=False), peer.__name__, timed(theirs, warm=False), 0.5
+        )
 
 
 def classifiers():
@@ -111,4 +138,5 @@ def rows():
     with TemporaryDirectory() as folder:
         yield from pictures(Path(folder))
         yield from tables(Path(folder))
+        yield from formats(Path(folder))
         yield from classifiers()

@@ -68,6 +68,33 @@ def test_numpy_files_go_by_position(wine, run, capsys):
     assert "matched by position" in capsys.readouterr().err
 
 
+def test_categories_are_kept_in_the_saved_network(wine, run, capsys):
+    soil = np.array(["clay", "sand", "peat"] * 20)
+    frame = pd.DataFrame(
+        {"x": np.cos(np.arange(60)), "soil": soil, "kind": np.where(soil == "peat", "moss", "fern")}
+    )
+    frame.to_csv("plants.csv")
+    run("fit plants.csv --label kind --out net.npz --seed 0")
+    assert cap.load("net.npz").categories == {1: ("clay", "peat", "sand")}
+    new = pd.DataFrame({"soil": ["peat", "loam", "sand"], "x": 0.5})
+    new.to_csv("new.csv", index=False)
+    new[["x", "soil"]].to_csv("bare.csv", index=False, header=False)
+    for name in ("new.csv", "bare.csv"):
+        assert run(f"classify net.npz {name} --skip-missing").splitlines() == ["kind", "moss", '""', "fern"]
+    with pytest.raises(SystemExit):
+        run("classify net.npz new.csv")
+    assert "row 3, column 'soil': 'loam' is a new category" in capsys.readouterr().err
+
+
+def test_a_network_that_reads_row_numbers_is_given_them(wine, run):
+    X, y = load_wine(return_X_y=True)
+    np.savetxt("numbered.txt", np.column_stack([np.arange(178), X, y]), fmt="%g")
+    for option, inputs in (("", 13), ("--keep 1", 14)):
+        report = run(f"fit numbered.txt --label 15 --out net.npz --json {option}")
+        assert json.loads(report)["inputs"] == inputs
+        assert len(run("classify net.npz numbered.txt --ignore 15").split()) == 179
+
+
 def test_a_saved_solution_classifies_too(wine, run):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(30, 30)), rng.integers(2, size=30)

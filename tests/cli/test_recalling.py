@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from sklearn.datasets import load_digits
@@ -90,6 +91,48 @@ def test_a_mask_hides_an_occlusion(run):
     assert (end["reached"], end["nearest"], end["differing"]) == (None, "0.png", 1)
 
 
+def test_half_of_a_photograph_is_cut_at_the_level_of_the_whole(run):
+    """Each half of a picture that grows lighter downwards has another level of its own."""
+    rng = np.random.default_rng(0)
+    photographs = (np.indices((32, 32))[0] * 3 + rng.integers(120, size=(3, 32, 32))).astype(np.uint8)
+    photographs += np.array([0, 20, 40], dtype=np.uint8)[:, None, None]
+    known = np.indices((32, 32))[0] < 16
+    Image.fromarray(known).save("mask.png")
+    for number, levels in enumerate(photographs):
+        Image.fromarray(levels).save(f"{number}.png")
+    run("store 0.png 1.png 2.png --out memory.npz")
+    for number, levels in enumerate(photographs):
+        Image.fromarray(levels * known).save("half.png")
+        (end,) = run("recall memory.npz half.png --known mask.png --clamp --seed 0 --json")["cues"]
+        assert end["reached"] == f"{number}.png"
+
+
+def test_an_inverse_is_named_as_such(run):
+    run("store digits --out memory.npz")
+    Image.fromarray(~LARGE[3]).save("cue.png")
+    (end,) = run("recall memory.npz cue.png --json")["cues"]
+    assert (end["reached"], end["inverse"], end["differing"]) == ("the inverse of 3.png", True, 0)
+
+
+def test_named_columns_are_matched_by_name(run):
+    frame = pd.DataFrame(SMALL.reshape(10, -1).astype(int), index=list("abcdefghij")).add_prefix("p")
+    frame[:5].to_csv("first.csv")
+    frame[5:].sort_index(axis=1).to_csv("second.csv")
+    frame.iloc[:, ::-1].to_csv("cues.csv", index=False)
+    run("store first.csv second.csv --out memory.npz")
+    assert np.array_equal(cap.load("memory.npz").patterns, frame)
+    assert [end["reached"] for end in run("recall memory.npz cues.csv --json")["cues"]] == list(frame.index)
+
+
+@pytest.mark.parametrize("unknown", [0, np.nan])
+def test_a_cue_may_leave_entries_unknown(run, unknown):
+    patterns = np.random.default_rng(0).choice([-1, 1], size=(3, 200))
+    np.save("patterns.npy", patterns)
+    np.save("cue.npy", np.where(np.arange(200) < 40, patterns[1], unknown))
+    run("store patterns.npy --out memory.npz")
+    assert run("recall memory.npz cue.npy --clamp --json")["cues"][0]["reached"] == "patterns.npy[1]"
+
+
 def test_resizing_is_asked_for(run):
     Image.fromarray(np.kron(LARGE[4], np.ones((3, 2), dtype=bool))).convert("L").save("tall.jpg")
     assert run("store digits/1.png tall.jpg --out m.npz --resize 16x24 --json")["shape"] == [24, 16]
@@ -112,6 +155,8 @@ def test_a_memory_saved_from_python(run):
         ("store digits --out digits/0.png", "would overwrite"),
         ("store digits --out m.npz --resize big", "WIDTHxHEIGHT"),
         ("store digits --out m.npz --resize 9000x9000", "the limit is"),
+        ("store memory.npz digits --out m.npz", "is a saved memory"),
+        ("store digits --out m.npz --header", "does not apply to pictures"),
         ("store none.png --out m.npz", "No such file"),
         ("recall memory.npz wide.png", "wide.png is 40×32, and the memory's patterns are 32×32"),
         ("recall memory.npz digits/0.png --known wide.png", "wide.png is 40×32"),

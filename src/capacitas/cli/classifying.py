@@ -1,14 +1,14 @@
 """``capacitas fit`` and ``capacitas classify``."""
 
-import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from capacitas.cli.output import Json, emit
-from capacitas.cli.shared import Encoding, Header, Ignore
+from capacitas.cli.shared import ReadingOptions
 from capacitas.core.errors import CapacitasError
+from capacitas.files.options import AS_IT_IS
 
 if TYPE_CHECKING:
     from capacitas.core.arrays import Array
@@ -24,9 +24,7 @@ def fit(
     wiring: Literal["full", "tree"] = "full",
     learner: str = "anneal",
     seed: int | None = None,
-    ignore: Ignore = (),
-    header: Header = None,
-    encoding: Encoding = "utf-8",
+    reading: ReadingOptions = AS_IT_IS,
     json: Json = False,
 ) -> None:
     """Train a committee classifier on a table.
@@ -34,7 +32,7 @@ def fit(
     Parameters
     ----------
     data
-        A CSV, TSV, .npy or .npz file with one example a row.
+        A text, Excel, Parquet, MATLAB or NumPy table with one example a row.
     label
         The column of classes, by name or by number from 1.
     out
@@ -51,21 +49,30 @@ def fit(
     import numpy as np
 
     from capacitas.feedforward.fitting import fit_classifier
+    from capacitas.files.reading import ARRAY_SUFFIXES, note
     from capacitas.files.tables import read_table
     from capacitas.files.writing import require_outputs
 
     require_outputs([out], [data])
-    examples = read_table(data, label=label, ignore=ignore, header=header, encoding=encoding)
+    examples = read_table(data, reading, label=label)
     assert examples.labels is not None
     count, size = examples.inputs.shape
-    if len(set(examples.labels.tolist())) > max(20, count / 2):
+    sizes = Counter(examples.labels.tolist())
+    if len(sizes) > max(20, count / 2):
         raise CapacitasError(
             f"Most rows have a label of their own in column {label!r}. Choose a column that holds classes."
         )
+    if (
+        sizes[examples.labels[0]] == 1
+        and examples.label is None
+        and reading.header is None
+        and data.suffix not in ARRAY_SUFFIXES
+    ):
+        note(f"only the first row of {data} has its label. If that row is column names, say --header.")
     network = fit_classifier(
         examples.inputs, examples.labels, hidden=hidden, wiring=wiring, learner=learner, seed=seed
     )
-    replace(network, columns=examples.columns, label=examples.label).save(out)
+    replace(network, columns=examples.columns, label=examples.label, categories=examples.categories).save(out)
     held_out = None
     if len(kept := _held_out(examples.labels, network.seed)):
         inputs, labels = np.delete(examples.inputs, kept, axis=0), np.delete(examples.labels, kept)
@@ -83,7 +90,7 @@ def fit(
         "training_accuracy": float((network.predict(examples.inputs) == examples.labels).mean()),
         "held_out_accuracy": held_out,
         "held_out_rows": len(kept),
-        "majority_share": max(Counter(examples.labels.tolist()).values()) / count,
+        "majority_share": max(sizes.values()) / count,
         "seed": network.seed,
         "saved": str(out),
     }
@@ -108,9 +115,7 @@ def classify(
     /,
     *,
     out: Path | None = None,
-    ignore: Ignore = (),
-    header: Header = None,
-    encoding: Encoding = "utf-8",
+    reading: ReadingOptions = AS_IT_IS,
 ) -> None:
     """Label the rows of a table with a saved network, as CSV with one prediction a row.
 
@@ -119,8 +124,7 @@ def classify(
     network
         A file from `capacitas fit`, or a saved solution.
     data
-        A CSV, TSV, .npy or .npz file. Columns are matched by name where both tables have names, and else
-        by position.
+        A table, as for fit. Columns are matched by name where both tables have names, and else by position.
     out
         The CSV file to write. By default standard output.
     """
@@ -128,6 +132,7 @@ def classify(
 
     from capacitas.feedforward.classifier import Classifier
     from capacitas.feedforward.solution import Solution
+    from capacitas.files.reading import note
     from capacitas.files.saved import load
     from capacitas.files.tables import read_table
     from capacitas.files.writing import require_outputs, write_csv
@@ -137,14 +142,14 @@ def classify(
     if not isinstance(trained, Classifier | Solution):
         raise CapacitasError(f"{network} holds a memory, not a classifier. Use capacitas recall.")
     columns, label = (trained.columns, trained.label) if isinstance(trained, Classifier) else (None, None)
-    rows = read_table(data, columns=columns, ignore=ignore, header=header, encoding=encoding)
-    size, found = trained.weights.shape[-1] * trained.model.machine.blocks, rows.inputs.shape[1]
-    if found != size:
-        fix = (
-            "Leave out the label and other extra columns with --ignore." if found > size else "Add the rest."
-        )
-        raise CapacitasError(f"{data} has {found} columns, and the network reads {size} by position. {fix}")
+    categories = trained.categories if isinstance(trained, Classifier) else {}
+    size = trained.weights.shape[-1] * trained.model.machine.blocks
+    width = size - sum(len(values) - 1 for values in categories.values())
+    rows = read_table(data, reading, columns=columns, width=width, categories=categories)
     if (columns is None) != (rows.columns is None):
         nameless = network if columns is None else data
-        print(f"Note: {nameless} names no columns, so they are matched by position.", file=sys.stderr)
-    write_csv(pd.DataFrame({label or "prediction": trained.predict(rows.inputs)}), out)
+        note(f"{nameless} names no columns, so they are matched by position.")
+    found = pd.DataFrame({label or "prediction": trained.predict(rows.inputs)}, index=rows.rows)
+    if len(rows.skipped):  # an empty prediction keeps the others beside their rows
+        found = found.astype(object).reindex(found.index.union(rows.skipped.tolist()))
+    write_csv(found, out)

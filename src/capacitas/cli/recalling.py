@@ -1,7 +1,7 @@
 """``capacitas store`` and ``capacitas recall``."""
 
 import re
-import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,8 +10,9 @@ from cyclopts import Parameter
 from capacitas.attractor.models import Hopfield
 from capacitas.cli.options import Options, with_options
 from capacitas.cli.output import Json, emit
-from capacitas.cli.shared import Flag, check_picture
+from capacitas.cli.shared import Flag, ReadingOptions, check_picture
 from capacitas.core.errors import CapacitasError
+from capacitas.files.options import AS_IT_IS
 
 if TYPE_CHECKING:
     from capacitas.attractor.memory import Memory
@@ -27,8 +28,10 @@ def store(
     *,
     out: Path,
     resize: str | None = None,
+    grid: bool | None = None,
     seed: int | None = None,
     json: Json = False,
+    reading: ReadingOptions = AS_IT_IS,
     model: dict[str, Any],
 ) -> None:
     """Store pictures or arrays in a memory, and report how many are stable.
@@ -36,26 +39,29 @@ def store(
     Parameters
     ----------
     patterns
-        PNG or JPEG pictures, folders of them, or two-valued arrays with one pattern a row.
+        Pictures, folders of them, or two-valued arrays, tables or text grids.
     out
         The .npz file to save the memory in.
     resize
         Bring all pictures to WIDTHxHEIGHT, such as 64x48.
+    grid
+        Whether a matrix is one picture, and not one pattern a row. By default its shape decides.
     seed
         Sets the dilution and the static noise.
     """
     from capacitas.attractor.memory import Memory
     from capacitas.core.text import table
-    from capacitas.files.patterns import read_patterns
+    from capacitas.files.patterns import make_two_valued, read_values
     from capacitas.files.pictures import size_text
     from capacitas.files.writing import require_outputs
 
     network, files = Hopfield.build(model), _files(patterns)
     require_outputs([out], files)
-    found = read_patterns(files, shape=None if resize is None else _shape(resize), resize=resize is not None)
-    memory = Memory(
-        network, found.coding.decode(found.signs), seed=seed, names=found.names, shape=found.shape
-    )
+    shape = None if resize is None else _shape(resize)
+    found = read_values(files, reading, shape=shape, resize=resize is not None, grid=grid)
+    rows, coding, levels = make_two_valued(found)
+    memory = Memory(network, coding.decode(rows), seed=seed, names=found.names, shape=found.shape)
+    memory.columns, memory.grey_levels = found.columns, tuple(levels) if any(levels) else ()
     unstable = [name for name, stable in zip(found.names, memory.stable(), strict=True) if not stable]
     memory.save(out)
 
@@ -73,7 +79,7 @@ def store(
     first: dict[bytes, int] = {}
     twins = [
         f"{found.names[row]} = {found.names[twin]}"
-        for row, signs in enumerate(found.signs)
+        for row, signs in enumerate(rows)
         if (twin := first.setdefault(signs.tobytes(), row)) != row
     ]
     if twins:
@@ -100,6 +106,7 @@ def recall(
     resize: Flag = False,
     seed: int | None = None,
     json: Json = False,
+    reading: ReadingOptions = AS_IT_IS,
 ) -> None:
     """Restore a stored pattern from a cue, and name it.
 
@@ -108,7 +115,7 @@ def recall(
     memory
         A file from `capacitas store`, or a saved memory.
     cue
-        A picture, a folder of pictures, or a two-valued array with one cue a row.
+        A picture, a folder of pictures, or a two-valued array, table or grid. 0 among ±1 means unknown.
     out
         Where to write the result: a .png for one picture, or an .npy.
     known
@@ -124,7 +131,13 @@ def recall(
     """
     from capacitas.attractor.memory import Memory
     from capacitas.core.text import table
-    from capacitas.files.patterns import read_patterns, require_format, write_patterns
+    from capacitas.files.patterns import (
+        make_cues,
+        make_two_valued,
+        read_values,
+        require_format,
+        write_patterns,
+    )
     from capacitas.files.saved import load
     from capacitas.files.writing import atomic, require_outputs
 
@@ -132,26 +145,29 @@ def recall(
     require_outputs([out, plot], [memory, known, *files])
     if plot:
         check_picture(plot, [])
-    if clamp and not known:
-        raise CapacitasError("--clamp holds the pixels that a mask marks as known, so it needs --known.")
     stored = load(memory)
     if not isinstance(stored, Memory):
         raise CapacitasError(f"{memory} holds a feedforward network, not a memory. Use capacitas classify.")
     shape = stored.shape or (stored.size,)
     if resize and len(shape) != 2:
         raise CapacitasError(f"{memory} holds no pictures, so there is no size for --resize to give.")
-    mask = read_patterns([known], shape=shape, resize=resize).signs > 0 if known else None
-    counted = mask[0].reshape(shape) if mask is not None and len(mask) == 1 and mask.any() else None
-    cues = read_patterns(files, shape=shape, resize=resize, known=counted)
+    read = partial(read_values, shape=shape, resize=resize, columns=stored.columns)
+    found, mask = read(files, reading), None
+    if known:
+        mask = make_two_valued(read([known], reading if known.suffix == cue.suffix else AS_IT_IS))[0] > 0
+    cues = make_cues(found, mask, stored.patterns, stored.grey_levels)
+    mask = None if cues.all() and not known else cues != 0
+    if clamp and mask is None:
+        raise CapacitasError("--clamp holds the pixels that a mask marks as known, so it needs --known.")
     if out:
-        require_format(out, len(cues.signs), shape)
-    if plot and len(cues.signs) > 1:
-        raise CapacitasError(f"--plot draws one recall, and {cue} holds {len(cues.signs)} cues. Give one.")
+        require_format(out, len(cues), shape)
+    if plot and len(cues) > 1:
+        raise CapacitasError(f"--plot draws one recall, and {cue} holds {len(cues)} cues. Give one.")
 
     result = stored.recall(
-        cues.signs, seed=seed, known=mask, clamp=clamp or not known, record="states" if plot else False
+        cues, seed=seed, known=mask, clamp=clamp or mask is None, record="states" if plot else False
     )
-    outcomes = [{"cue": name} | end for name, end in zip(cues.names, _ends(stored, result), strict=True)]
+    outcomes = [{"cue": name} | end for name, end in zip(found.names, _ends(stored, result), strict=True)]
     if out:
         write_patterns(result.steady_states, shape, out)
     if plot:
@@ -164,18 +180,21 @@ def recall(
 
 
 def _ends(memory: "Memory", result: "Recall") -> list[dict[str, Any]]:
-    """For each cue, the nearest stored pattern, which counts as reached only if no neuron differs."""
+    """For each cue, the nearest stored pattern or inverse of one. It is reached if no neuron differs."""
     names = memory.names or [f"pattern {row}" for row in range(len(memory))]
     ends = []
     for overlaps, status, steps, faded in zip(
         memory.overlaps(result.steady_states), result.status, result.steps, result.faded, strict=True
     ):
-        nearest = int(overlaps.argmax())
-        differing = round(memory.size * (1 - float(overlaps[nearest])) / 2)
+        inverse = bool(-overlaps.min() > overlaps.max())
+        row = int(overlaps.argmin() if inverse else overlaps.argmax())
+        nearest = "the inverse of " * inverse + names[row]
+        differing = round(memory.size * (1 - abs(float(overlaps[row]))) / 2)
         ends.append(
             {
-                "reached": None if differing or faded else names[nearest],
-                "nearest": names[nearest],
+                "reached": None if differing or faded else nearest,
+                "nearest": nearest,
+                "inverse": inverse,
                 "differing": differing,
                 "status": "faded" if faded else str(status),
                 "steps": int(steps),
@@ -190,10 +209,11 @@ def _verdict(end: dict[str, Any]) -> str:
 
 def _files(paths: list[Path]) -> list[Path]:
     from capacitas.files.patterns import list_files
+    from capacitas.files.reading import note
 
     files, others = list_files(paths)
     if others:
-        print(f"Note: left out as no PNG or JPEG: {_some([str(path) for path in others])}.", file=sys.stderr)
+        note(f"left out as no pictures: {_some([str(path) for path in others])}.")
     return files
 
 

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 from capacitas.cli.options import group
 from capacitas.core.errors import CapacitasError
+from capacitas.files.options import Reading
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,18 +54,9 @@ class Compute:
 
 LOCAL = Compute()
 Flag = Annotated[bool, Parameter(negative=())]
-Ignore = Annotated[
-    tuple[str, ...],
-    Parameter(
-        negative=(),
-        show_default=False,
-        help="A column that is no input, by name or by number from 1. Repeat it for several.",
-    ),
+ReadingOptions = Annotated[
+    Reading, Parameter(name="*", group=group("Reading files"), negative_iterable=(), show_default=False)
 ]
-Header = Annotated[
-    bool | None, Parameter(help="Whether a text table starts with column names. By default it is detected.")
-]
-Encoding = Annotated[str, Parameter(help="The encoding of a text table, such as cp1252 or utf-16.")]
 
 
 def check_picture(path: Path, inputs: list[Path | None]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 
@@ -25,6 +25,8 @@ class Classifier:
     Unit l of machine m has the field ``weights[m, l] @ (x - centre) + intercepts[m, l]``, where x is what
     the unit reads. The median of a machine's fields is positive exactly when most of its units vote for
     the second class of its pair. `columns` names the inputs and `label` the labels, if a table did.
+    `categories` has the values of each column of categories, by its place among the table's inputs. In x
+    such a column is one input of 0 or 1 for each value, in that order.
     """
 
     model: Committee
@@ -36,6 +38,7 @@ class Classifier:
     intercepts: Floats = field(repr=False)
     columns: tuple[str, ...] | None = field(default=None, repr=False)
     label: str | None = None
+    categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict, repr=False)
 
     def scores(self, X: ArrayLike) -> Floats:
         """The median field for two classes. For more, each class's sum of tanh(field) over its machines."""

@@ -1,155 +1,244 @@
-"""CSV and TSV files: pandas parses the rows, and every cell is checked."""
+"""Text tables: their first rows tell the separator, the header and the decimal mark, and pandas parses."""
 
 from __future__ import annotations
 
-import codecs
 import csv
+import io
 import re
-import unicodedata
 import warnings
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, zip_longest
 from pathlib import Path
 from statistics import median_high
-from typing import Any, TextIO
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from capacitas.core.arrays import Array, Floats
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes
-from capacitas.files.reading import reading, require_size
+from capacitas.files.cells import MISSING, Source, counts, is_value, marks, tidy
+from capacitas.files.options import Reading
+from capacitas.files.reading import note
 
 MAX_COLUMNS = 100_000
 
-_HEAD_ROWS = 100
-_SEPARATE = "Separate columns with commas, semicolons or tabs."
-_BOOLEANS = {"true": 1.0, "false": 0.0}
-_SEMICOLON_ROW = re.compile(r"(?=.*;)(?:[^,]|(?<=\d),(?=\d|$))*+")  # its only commas are between digits
-_DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+_HEAD = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+(?:.*\n?){100}")
+_COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_SAMPLE = 50  # cells of a row that are looked at
+_MARKS: dict[str | None, str] = {"point": ".", "comma": ","}
+_DOUBTFUL = re.compile(r"[+−-]?[1-9]\d?\d?([.,])\d{3}")
+_Cells = Mapping[int, Mapping[int, str]]  # by column and row
+_NO_MARK = "\x01"  # makes pandas leave as text every number that has a decimal mark
 
 
-def tidy(text: str) -> str:
-    """A name or label without the spaces around it, with each accent in its one composed form."""
-    return unicodedata.normalize("NFC", text.strip())
+class Delimited(Source):
+    """The table in `text`. A first row that holds one of the `expected` names is its header.
 
+    With `on_disk`, `text` is just what the file holds, and pandas may read that instead.
+    """
 
-@contextmanager
-def open_delimited(
-    path: Path, expected: Collection[str], header: bool | None, encoding: str
-) -> Iterator[Delimited]:
-    """The table in `path`. A first row that holds one of the `expected` names is its header."""
-    try:
-        utf8 = codecs.lookup(encoding).name == "utf-8"
-    except LookupError:
-        raise CapacitasError(f"Unknown encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
-    try:
-        with reading(path), path.open(encoding="utf-8-sig" if utf8 else encoding) as text:
-            require_size(path, path.stat().st_size)
-            yield Delimited(path, text, expected, header)
-    except UnicodeError:
-        raise CapacitasError(
-            f"{path} is not {encoding} text. Save it as CSV in UTF-8, or give its encoding, "
-            "such as cp1252 or utf-16."
-        ) from None
-    except (csv.Error, pd.errors.ParserError) as error:
-        cause = str(error).strip().splitlines()[0].split("error: ")[-1]
-        raise CapacitasError(
-            f"Cannot read {path} as a table: {cause}. Check its quotes and separators."
-        ) from None
-
-
-class Delimited:
-    """The columns of a text table. Rows are counted from 0 here, empty ones included."""
-
-    def __init__(self, path: Path, text: TextIO, expected: Collection[str], header: bool | None) -> None:
-        self.path, self._text = path, text
-        lines = [line for line in islice(text, _HEAD_ROWS) if line.strip()]
+    def __init__(
+        self, path: Path, text: str, options: Reading, expected: Collection[str], on_disk: bool = False
+    ) -> None:
+        self.path, self._options, original = path, options, text
+        lines = [line for line in _head(text) if line.strip() and not re.match(r"\s*#(\s|$)", line)]
         if not lines:
-            raise CapacitasError(f"{path} is empty, or starts with {_HEAD_ROWS} empty rows.")
-        self._separator = _separator(lines)
-        records = list(islice(self._records(), _HEAD_ROWS))
+            raise CapacitasError(f"{path} is empty.")
+        self._separator = options.delimiter or _separator(lines)
+        if self._separator == "\t" and not options.delimiter and _aligned_by_tabs(lines):
+            text = re.sub(r"(?m)^\t+|(?<=\t)\t+", "", text)
+        self._usual = median_high(len(_filled(cells)) for cells in self._split(lines[len(lines) // 2 :]))
+        if self._usual == 1 and (sign := re.search(r"\d([:/~^!&@])[-\d]", lines[-1])):
+            raise CapacitasError(f"{path} has one column. To split it, say --separator {sign[1]!r}.")
+        remarks = re.match(r"(?:\s*(#.*)\n)*", text)
+        if "#" in text:
+            text = _COMMENT.sub(self._unless_a_row, text)
+            text = re.sub(r"[ \t]#[ \t].*", "", text) if self._separator == " " else text
+        if options.transpose:
+            rows = [cells for cells in self._split(text.split("\n")) if any(cells)]
+            self._separator, remarks = ";" if self._separator == " " else self._separator, None
+            text = as_text(zip_longest(*rows, fillvalue=""), self._separator)
+        self._text, self._on_disk = text, on_disk and text == original
+        self._find_header(expected, remarks and remarks[1])
+
+    def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        return _split(lines, self._separator)
+
+    def _unless_a_row(self, comment: re.Match[str]) -> str:
+        """A line such as ``#3,4,x`` has the table's form, and may not be dropped as a comment."""
+        cells = _filled(next(self._split([comment[0]])))
+        spaced = re.match(r"\s*#+( |$)", comment[0])
+        return comment[0] if len(cells) == self._usual > 1 and not spaced else ""
+
+    def _find_header(self, expected: Collection[str], remark: str | None) -> None:
+        self._lines = [line + "\n" for line in _head(self._text)]
+        records = list(self._split(self._lines))
         self._width = max(map(len, records)) + 1  # a spare column catches a row that is too long
         if self._width > MAX_COLUMNS + 1:
             raise CapacitasError(
-                f"{path} has {self._width - 1:,} columns, and the limit for a text table is "
+                f"{self.path} has {self._width - 1:,} columns, and the limit for a text table is "
                 f"{MAX_COLUMNS:,}. Save it as an .npy file."
             )
-        cells = path.stat().st_size * sum(map(len, records)) / sum(map(len, lines))
-        require_bytes(20 * cells, f"Reading {path}", "Use a part of it.")
-        head = {row: record for row, record in enumerate(map(_filled_part, records)) if record}
+        cells = len(self._text) * sum(map(len, records)) / sum(map(len, self._lines))
+        require_bytes(20 * cells + 2 * len(self._text), f"Reading {self.path}", "Use a part of it.")
+        head = {row: record for row, record in enumerate(map(_filled, records)) if record}
         if not head:
-            raise CapacitasError(f"{path} has only empty cells in its first {_HEAD_ROWS} rows.")
+            raise CapacitasError(f"{self.path} has only empty cells in its first 100 rows.")
 
         # Title rows are those above the first row that is as long as the table's usual one.
-        usual = median_high(len(record) for record in list(head.values())[len(head) // 2 :])
-        top = next(row for row, record in head.items() if len(record) >= usual)
-        below = [record for row, record in head.items() if row > top]
-        self.named = self._is_header(top, head[top], below, expected) if header is None else header
-        for row, record in head.items():
-            if row < top and (_is_number(record[0]) or (len(record) > 1 and not self.named)):
-                raise self._refusal(
-                    row, f"it has {len(record)} cells where the rows below have {usual}. Fill or delete it."
-                )
-        if self.named and not below:
-            raise CapacitasError(f"{path} has a header and no rows of data." + f" {_SEPARATE}" * (usual == 1))
+        rows = list(head)
+        usual = median_high(len(head[row]) for row in rows[len(rows) // 2 :])
+        at = next(at for at, row in enumerate(rows) if len(head[row]) >= usual)
+        while len(head[rows[at]]) > usual and _wordy(head[rows[at]]) and _wordy(head[rows[at + 1]]):
+            if len(head[rows[at + 1]]) < usual or not any(map(is_value, head[rows[-1]])):
+                break
+            at += 1  # a title of many words, with the header below it
+        if at and self._options.header is not False and self._names_rows(head, rows[at - 1 :], usual):
+            at -= 1
+            head[rows[at]].insert(0, "")
+        top, below = rows[at], [head[row] for row in rows[at + 1 :]]
+        names, self.named = head[top], self._is_header(top, head[top], below, expected)
         self._start = top + self.named
-        self._first = below[0] if self.named else head[top]
-        self.names = [tidy(name) if self.named else "" for name in head[top]]
-        self.names[0] = self.names[0].removeprefix("# ")  # as numpy.savetxt writes a header
+        if remark and self._options.header is not False and not (self.named and _wordy(names)):
+            words = _filled(next(self._split([remark.lstrip("# ")])))  # as numpy.savetxt writes a header
+            if len(set(words)) == len(words) == usual and (_wordy(words) or _holds(words, expected)):
+                names, self.named, self._start = words, True, top
+        for row in rows[:at]:
+            if is_value(head[row][0]) or (len(head[row]) > 1 and not self.named and self._separator != " "):
+                raise self.refusal(
+                    row,
+                    f"it has {len(head[row])} cells where the rows below have {usual}. Fill or delete it.",
+                )
+        body = {row: record for row, record in head.items() if row >= self._start}
+        if not body:
+            raise CapacitasError(f"{self.path} has a header and no rows of data.")
+        self.names = [tidy(name) if self.named else "" for name in names]
         self.inputs = [
             place
             for place, name in enumerate(self.names)
-            if name or not self.named or any("".join(record[place : place + 1]).strip() for record in below)
+            if name or any("".join(record[place : place + 1]) for record in body.values())
         ]
+        self._sample = {
+            place: {row: record[place] for row, record in body.items() if place < len(record)}
+            for place in self.inputs[:_SAMPLE]
+        }
 
-    def read(self, inputs: Sequence[int], label: int | None) -> tuple[Array, Array | None]:
-        """These columns as finite numbers, and that one as text. Only empty rows are left out."""
-        first = {place: tidy(self._first[place]).lower() for place in inputs if place < len(self._first)}
-        booleans = {place for place, cell in first.items() if cell in _BOOLEANS}
-        # The first row only picks the mark that pandas parses quickly. `_parse` takes the other one.
-        points = any("." in cell for cell in first.values())
-        self._mark = "," if self._separator == ";" and not points else "."
-        self._marks_seen: dict[str, int] = {}
-        vacant = sorted(set(range(self._width)).difference(self.inputs, [label]))
+    def _names_rows(self, head: dict[int, list[str]], rows: list[int], usual: int) -> bool:
+        """R writes no cell of the header above its row names, which are quoted, words or 1, 2, 3, …."""
+        header, *body = (head[row] for row in rows)
+        firsts = [record[0] for record in body]
+        quoted = self._lines[-2].startswith('"')
+        return (
+            len(header) == usual - 1
+            and _wordy(header)
+            and any(map(is_value, body[0][1:]))
+            and len(set(firsts)) == len(firsts)
+            and (quoted or _wordy(firsts) or (len(firsts) > 2 and counts(firsts)))
+        )
 
-        frame = self._body([*booleans, *(() if label is None else (label,))])
-        numbers = self._numbers(frame, inputs, booleans)
-        finite = np.isfinite(numbers)
-        if not finite.all():
-            filled = np.asarray(finite.any(axis=1))
-            filled[~filled] = _filled(frame.loc[~filled])
-            frame, numbers, finite = frame.loc[filled], numbers[filled], finite[filled]
-        if (long := _filled(frame.loc[:, vacant])).any():
-            raise self._refusal(
+    def _is_header(
+        self, top: int, cells: list[str], below: list[list[str]], expected: Collection[str]
+    ) -> bool:
+        if self._options.header is not None:
+            return self._options.header
+        columns = list(zip_longest(*(record[:_SAMPLE] for record in below), fillvalue=""))
+        pairs = [pair for pair in zip(cells, columns, strict=False) if pair[0].lower() not in MISSING]
+        if _holds(cells, expected):
+            return True
+        above_numbers = any(is_value(column[0]) and not is_value(cell) for cell, column in pairs)
+        if _wordy(cells):  # in a table of categories, the words of a row of data come again below
+            return above_numbers or 2 * sum(cell in column for cell, column in pairs) <= len(pairs)
+        numbers = [cell for cell in cells if is_value(cell)]
+        under = {other for cell, column in pairs if is_value(cell) for other in column}
+        whole = all(re.fullmatch(r"[+-]?\d*", other) for other in under)
+        indexed = not cells[0] and len(below) > 1 and counts(columns[0])
+        if indexed or (counts(numbers) and len(numbers) >= 3 + whole):
+            two_valued = len(below) > 1 and len({other for _, column in pairs[1:] for other in column}) <= 2
+            if indexed or two_valued or any(is_value(cell) and _wordy(column) for cell, column in pairs):
+                note(f"{self.path}: row {top + 1} is read as column names. If it is data, say --no-header.")
+                return True
+        elif not above_numbers:
+            return False
+        raise self.refusal(
+            top,
+            f"{', '.join(cells[:6])}{', ...' * (len(cells) > 6)} could be column names or data. "
+            "Say --header or --no-header.",
+        )
+
+    def read(self, inputs: list[int], as_text: Collection[int]) -> pd.DataFrame:
+        numeric = set(inputs).difference(as_text)
+        columns = {place: cells for place, cells in self._sample.items() if place in numeric}
+        mark = _MARKS.get(self._options.decimal) or self._mark(columns)
+        frame = self._body(as_text, mark or _NO_MARK)
+        for place in [place for place, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]:
+            cells: Any = frame[place].drop_duplicates()
+            texts = {row: cell.strip() for row, cell in cells.items() if isinstance(cell, str)}
+            for row, cell in texts.items():
+                if "\n" in cell and cell.count(self._separator) >= len(self.names) - 1:
+                    raise self.refusal(row, "a quote is not closed within the row.")
+            if place in numeric:
+                columns[place] = columns.get(place, {}) | texts
+        mark = mark or self._mark(columns)
+        if not self._options.decimal:
+            self._refuse_doubts(columns, mark)
+        self.mark = mark or "."
+        vacant = sorted(set(range(self._width)).difference(self.inputs, inputs, as_text))
+        if (long := frame[vacant].notna().any(axis=1)).any():
+            raise self.refusal(
                 frame.index[long][0],
                 "it has more cells than the table has columns. Put quotes around a cell that holds the "
                 "separator.",
             )
-        if not finite.all():
-            row, column = divmod(int(np.argmin(finite)), len(inputs))
-            raise self._bad_number(frame.index[row], inputs[column], not finite[:, column].any())
-        return numbers, None if label is None else self._labels(frame[label], label)
+        sparse = frame[frame[self.inputs[0]].isna()]
+        empty = sparse.index[sparse.isna().all(axis=1)]
+        return frame.drop(index=empty) if len(empty) else frame
 
-    def _records(self) -> Iterator[list[str]]:
-        self._text.seek(0)
-        return csv.reader(self._text, delimiter=self._separator, skipinitialspace=True)
+    def _mark(self, columns: _Cells) -> str | None:
+        """The decimal mark that these cells show, if they do."""
+        cells = [cell for column in columns.values() for cell in column.values()]
+        if shown := Counter(kind for kind in map(marks, cells) if len(kind) == 1):
+            return shown.most_common(1)[0][0]
+        if any("," in cell and marks(cell) for cell in cells):  # only between semicolons is 1,200 a fraction
+            return "," if self._separator == ";" else None
+        if self._separator not in ";\t":
+            return "."
+        # 1.200 beside 950 is doubtful, but not beside 0.950 or 9.500.
+        pointed = [
+            column.values() for column in columns.values() if any(map(_DOUBTFUL.fullmatch, column.values()))
+        ]
+        return "." if pointed and not any(map(str.isdecimal, chain(*pointed))) else None
 
-    def _body(self, as_text: list[int]) -> pd.DataFrame:
+    def _refuse_doubts(self, columns: _Cells, mark: str | None) -> None:
+        """In 1.200, a sign that is not the decimal mark must be seen to group thousands, as in 1.200,5."""
+        for place, column in columns.items():
+            for row, cell in column.items():
+                if (doubt := _DOUBTFUL.fullmatch(cell)) and (sign := doubt[1]) != mark:
+                    shown = sign == self._separator or any(
+                        sign in seen and marks(seen) == mark for seen in column.values()
+                    )
+                    if mark and shown:
+                        break
+                    raise self.refusal(
+                        row,
+                        f"{cell} could be a fraction or mean {cell.replace(sign, '')}. "
+                        "Name the decimal mark with --decimal point or --decimal comma.",
+                        place,
+                    )
+
+    def _body(self, as_text: Collection[int], mark: str) -> pd.DataFrame:
         """The rows below the header, indexed by their place in the file."""
-        for _ in islice(self._records(), self._start):
-            pass
         # Given a name, pandas shares a large file among threads. But it can then miscount the rows to skip.
-        by_name = self._start <= 1 and self._text.newlines in ("\n", "\r\n")
+        by_name = self._on_disk and self._start <= 1
+        lines = iter(self._lines)
+        list(zip(range(self._start), self._split(lines), strict=False))
+        skipped = sum(map(len, self._lines)) - sum(map(len, lines))
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                self.path.absolute() if by_name else self._text,
-                encoding=self._text.encoding,
+                self.path.absolute() if by_name else io.BytesIO(self._text[skipped:].encode()),
                 compression=None,
-                sep=self._separator,
-                decimal=self._mark,
+                sep=r"\s+" if self._separator == " " else self._separator,
+                decimal=mark,
                 skiprows=self._start if by_name else 0,
                 names=range(self._width),
                 index_col=False,
@@ -160,134 +249,70 @@ class Delimited:
                 skip_blank_lines=False,
             )
         frame.index += self._start
-        for place in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]).tolist():
-            self._refuse_swallowed_rows(frame[place])
         return frame
 
-    def _refuse_swallowed_rows(self, cells: pd.Series[Any]) -> None:
-        """An unmatched quote makes one cell of all the rows up to the next quote."""
-        for cell in cells.unique():
-            if "\n" in str(cell) and cell.count(self._separator) >= len(self.names) - 1:
-                raise self._refusal(cells.index[cells == cell][0], "a quote is not closed within the row.")
 
-    def _numbers(self, frame: pd.DataFrame, inputs: Sequence[int], booleans: set[int]) -> Floats:
-        """The inputs, with NaN for each cell that is no number."""
-        numbers = np.empty((len(frame), len(inputs)), order="F")
-        for place, values in zip(inputs, numbers.T, strict=True):
-            cells = frame[place]
-            parsed: Array | slice = slice(None)
-            if cells.dtype.kind not in "iuf":
-                # pandas types a long column in parts, so it can mix numbers with text.
-                parsed = np.array([type(cell) in (int, float) for cell in cells.tolist()])
-                values[~parsed] = self._parse(cells.loc[~parsed], place in booleans)
-            values[parsed] = known = cells.to_numpy()[parsed].astype(np.float64, copy=False)
-            if self._separator == ";" and self._mark not in self._marks_seen:
-                fractions = np.flatnonzero(np.floor(known) < known)
-                if len(fractions):
-                    self._see_mark(self._mark, frame.index[parsed][fractions[0]])
-        return numbers
+def as_text(rows: Iterable[Iterable[Any]], separator: str) -> str:
+    """Rows of cells as a text table."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
-    def _parse(self, cells: pd.Series[Any], boolean: bool) -> Array:
-        """Cells that pandas did not take for numbers."""
-        codes, texts = pd.factorize(cells)
-        values = np.full(len(texts) + 1, np.nan)  # an empty cell has the code −1
-        for code, text in enumerate(str(text).strip().lower() for text in texts.tolist()):
-            if boolean:
-                values[code] = _BOOLEANS.get(text, np.nan)
-            elif _DECIMAL.fullmatch(text) and (self._separator == ";" or "," not in text):
-                values[code] = float(text.replace(",", "."))
-                for mark in ".,":
-                    if mark in text and mark not in self._marks_seen:
-                        self._see_mark(mark, cells.index[codes == code][0])
-        return np.asarray(values[codes])
 
-    def _see_mark(self, mark: str, row: int) -> None:
-        self._marks_seen[mark] = row
-        if len(self._marks_seen) == 2:
-            raise self._refusal(
-                self._marks_seen["."],
-                f"a number has a point, but row {self._marks_seen[','] + 1} has a decimal comma, so the "
-                "point could mark thousands. Use one decimal mark and no thousands separators.",
-            )
+def _head(text: str) -> list[str]:
+    """The first 100 lines, after any comments and empty lines."""
+    head = _HEAD.match(text)
+    assert head
+    return head[0].split("\n")
 
-    def _labels(self, cells: pd.Series[Any], place: int) -> Array:
-        codes, texts = pd.factorize(cells)
-        labels: Array = np.array([*map(tidy, texts), ""], dtype=object)[codes]
-        if (empty := labels == "").any():
-            raise self._refusal(
-                cells.index[empty][0], "the label is empty. Fill it or delete the row.", place
-            )
-        return labels
 
-    def _is_header(
-        self, top: int, cells: list[str], below: list[list[str]], expected: Collection[str]
-    ) -> bool:
-        cells = [tidy(cell) for cell in cells]
-        words = {place for place, cell in enumerate(cells) if cell and not _is_number(cell)}
-        numbers = [cell for place, cell in enumerate(cells) if cell and place not in words]
-        known = {cells[place].casefold() for place in words} & {name.casefold() for name in expected}
-        if known or not numbers:
-            return True
-        above_numbers = below and any(_is_number(below[0][place]) for place in words if place < len(below[0]))
-        counts_columns = len(numbers) >= 4 and numbers == [str(place) for place in range(len(numbers))]
-        if above_numbers or counts_columns:
-            raise self._refusal(
-                top,
-                f"{', '.join(cells[:6])}{', ...' * (len(cells) > 6)} could be column names or data. "
-                "Give the columns names that are no numbers, or say --header or --no-header.",
-            )
-        return False
-
-    def _bad_number(self, row: int, place: int, whole_column: bool) -> CapacitasError:
-        cell = tidy("".join(next(islice(self._records(), row, None))[place : place + 1]))
-        cause, fix = f"{cell[:40]!r} is not a finite number", "Correct it or delete the row."
-        if not cell:
-            cause, fix = "the cell is empty", "Fill it or delete the row."
-        if len(self.names) == 1 and cell:
-            fix = _SEPARATE
-        elif re.fullmatch(r"[+-]?\d[\d.,\s']*", cell):
-            fix = (
-                "Write numbers without thousands separators. "
-                "A comma is a decimal mark only in a file separated by semicolons."
-            )
-        elif whole_column:
-            fix = f"If the column is no input, leave it out with --ignore {self._name(place)}."
-        return self._refusal(row, f"{cause}. {fix}", place)
-
-    def _name(self, place: int) -> str:
-        return repr(self.names[place]) if self.names[place] else str(place + 1)
-
-    def _refusal(self, row: int, problem: str, place: int | None = None) -> CapacitasError:
-        column = "" if place is None else f", column {self._name(place)}"
-        return CapacitasError(f"{self.path}, row {row + 1}{column}: {problem}")
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        yield [cell.strip() for cell in cells]
 
 
 def _separator(lines: list[str]) -> str:
-    """What separates the cells of these first lines."""
+    """Of the signs that split most rows, the one that leaves the most numbers, and then the fewest words."""
     # The start of a long line is enough, unless cutting it could leave a quote open.
-    lines = [line if '"' in line else line[:500].rstrip("\n") + "\n" for line in lines]
-    if 2 * sum(bool(_SEMICOLON_ROW.fullmatch(line)) for line in lines) > len(lines):
-        return ";"  # its decimal commas would outnumber it
-    # The separator splits the typical row into the most cells.
-    return max(",;\t|", key=lambda mark: median_high(map(len, csv.reader(lines, delimiter=mark))))
+    lines = [line if '"' in line else line[:500] for line in lines[len(lines) // 2 :][-20:]]
+
+    def merit(separator: str) -> tuple[bool, int, int]:
+        rows = list(_split(lines, separator))
+        values = sum(is_value(cell) for cells in rows for cell in cells[:500])
+        return median_high(map(len, rows)) > 1, values, median_high(map(len, rows)) * (not values)
+
+    best = max("\t;|,", key=merit)
+    splits, values, _ = merit(best)
+    # Spaces also stand inside labels and dates, so they count only where nothing else finds the numbers.
+    spaced = merit(" ")
+    rows = list(_split(lines, best))
+    glued = sum(bool(re.fullmatch(r"[-+\d.e]+\s+[-+\d.e]+(\s.*)?", cell)) for row in rows for cell in row)
+    if spaced[0] and (not splits or (spaced[1] >= values and glued >= len(lines) and best in ",\t")):
+        return " "
+    return best if splits else ";"
 
 
-def _filled_part(cells: list[str]) -> list[str]:
+def _aligned_by_tabs(lines: list[str]) -> bool:
+    """Whether runs of tabs line up the columns. If they stood for missing cells, rows would differ."""
+    tabbed = [line.strip() for line in lines if "\t" in line.strip()]
+    return (
+        any("\t\t" in line for line in tabbed) and len({len(re.split("\t+", line)) for line in tabbed}) == 1
+    )
+
+
+def _filled(cells: list[str]) -> list[str]:
     """A row up to its last filled cell."""
-    while cells and not cells[-1].strip():
+    while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
-def _filled(frame: pd.DataFrame) -> Array:
-    """Which rows hold anything but spaces."""
-    filled = np.asarray(frame.notna().to_numpy().any(axis=1))
-    filled[filled] = [
-        any(str(cell).strip() for cell in row[pd.notna(row)]) for row in frame[filled].to_numpy()
-    ]
-    return filled
+def _wordy(cells: Sequence[str]) -> bool:
+    return not any(map(is_value, cells))
 
 
-def _is_number(cell: str) -> bool:
-    cell = cell.strip().lower()
-    return bool(_DECIMAL.fullmatch(cell)) or cell.lstrip("+-") in ("nan", "inf", "infinity", *_BOOLEANS)
+def _holds(cells: list[str], names: Collection[str]) -> bool:
+    words = {name.casefold() for name in names if not is_value(name)}
+    return any(tidy(cell).casefold() in words for cell in cells)

@@ -1,32 +1,55 @@
-"""The patterns and cues of a memory, from pictures, folders of pictures, arrays and tables."""
+"""The patterns and cues of a memory, from pictures, folders of pictures, arrays, tables and drawings.
+
+`read_values` gives the numbers or grey levels as they are, and `make_two_valued` turns those into ±1.
+"""
 
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from capacitas.core.arrays import Array, Coding, Signs, two_valued
+from capacitas.core.arrays import Array, Coding, Signs, signs_of
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes
-from capacitas.files.pictures import PICTURE_SUFFIXES, Shape, read_picture, size_text, write_picture
-from capacitas.files.reading import ARRAY_SUFFIXES, main_array, read_arrays, reading
+from capacitas.files.grids import Numbers, arranged, read_numbers
+from capacitas.files.options import AS_IT_IS, Reading
+from capacitas.files.pictures import (
+    PICTURE_SUFFIXES,
+    Shape,
+    read_picture,
+    size_text,
+    split_level,
+    write_picture,
+)
+from capacitas.files.reading import note, reading
 from capacitas.files.writing import atomic
 
-_TABLE_SUFFIXES = (".csv", ".tsv")
+Levels = Sequence[float | None]
+"""For each pattern, the grey level at which its picture was cut into dark and light."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """The patterns of one file, one a row: grey levels from 0 to 1 for a `picture`, and else its numbers."""
+
+    path: Path
+    rows: Array
+    picture: bool
 
 
 @dataclass(frozen=True)
 class PatternSet:
-    """Patterns as rows of ±1, with the name of each, the shape of one, and the coding of the first."""
+    """Patterns as they were read, with the name of each, the shape of one, and any names of its entries."""
 
-    signs: Signs
+    blocks: Sequence[Block]
     names: tuple[str, ...]
     shape: Shape
-    coding: Coding
+    columns: tuple[str, ...] | None
 
 
 def list_files(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
@@ -40,52 +63,151 @@ def list_files(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
             inside = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
         pictures = [entry for entry in inside if entry.suffix.lower() in PICTURE_SUFFIXES]
         if not pictures:
-            raise CapacitasError(f"The folder {path} holds no PNG or JPEG pictures.")
+            raise CapacitasError(f"The folder {path} holds no pictures. Name other files one by one.")
         files += pictures
         others += sorted(set(inside).difference(pictures))
     return files, others
 
 
-def read_patterns(
-    files: Sequence[Path], *, shape: Shape | None = None, resize: bool = False, known: Array | None = None
+def read_values(
+    files: Sequence[Path],
+    options: Reading = AS_IT_IS,
+    *,
+    shape: Shape | None = None,
+    resize: bool = False,
+    columns: Sequence[str] | None = None,
+    grid: bool | None = None,
 ) -> PatternSet:
     """The patterns in `files`, which must all have one shape: `shape`, or else that of the first.
 
-    With `resize`, pictures are brought to `shape`. `known` marks the pixels of a picture that count.
+    With `resize`, pictures are brought to `shape`. Named columns are matched to `columns`, or else to those
+    of the first table. `grid` says whether a matrix is one pattern, and not one a row.
     """
     if not files:
         raise CapacitasError("Give at least one picture, folder or array.")
-    short = len({path.name for path in files}) == len(files)
-    standard = "the memory's patterns are"
-    blocks: list[Signs] = []
-    names: list[str] = []
-    codings: list[Coding] = []
+    tables: dict[Path, Numbers] = {}
     for path in files:
-        if path.suffix.lower() in ARRAY_SUFFIXES + _TABLE_SUFFIXES:
+        if path.suffix.lower() not in PICTURE_SUFFIXES:
             if resize:
                 raise CapacitasError(f"Only pictures can be resized, and {path} is not one.")
-            block, coding = _read_array(path, shape)
-            fix = "An array holds one pattern a row."
+            tables[path] = read_numbers(path, options, columns)
+            if columns and not tables[path].columns:
+                note(f"{path} names no columns, so they are matched by position.")
+            columns = columns or tables[path].columns
+    if not tables:
+        options.refuse("pictures")
+    alike = Counter(table.values.shape for table in tables.values())
+    if options.transpose and grid is None and shape is None:
+        grid = False
+    short = len({path.name for path in files}) == len(files)
+    standard, blocks, names = "the memory's patterns are", list[Block](), list[str]()
+    for path in files:
+        if table := tables.get(path):
+            values, fix = (
+                arranged(table, shape, grid, alike[table.values.shape]),
+                "An array holds one pattern a row.",
+            )
         else:
-            block, coding = read_picture(path, shape if resize else None, known)[None], Coding()
+            values = read_picture(path, shape if resize else None)
             fix = "Use --resize to give the pictures one size."
-        if shape is None:
-            shape, standard = block.shape[1:], f"{path} is"
-        if not _same_shape(block.shape[1:], shape):
+        if values.ndim > 3:
             raise CapacitasError(
-                f"The sizes differ: {path} is {size_text(block.shape[1:])}, and {standard} "
+                f"{path} has shape {values.shape}. Give (patterns, neurons) or (patterns, height, width)."
+            )
+        if shape is None:
+            shape, standard = values.shape[1:], f"{path} is"
+        if not _same_shape(values.shape[1:], shape):
+            raise CapacitasError(
+                f"The sizes differ: {path} is {size_text(values.shape[1:])}, and {standard} "
                 f"{size_text(shape)}. {fix}"
             )
         if not blocks:
             require_bytes(
-                3 * block.size * len(files), f"Reading {len(files):,} files", "Use fewer or resize."
+                7 * values.size * len(files), f"Reading {len(files):,} files", "Use fewer or resize."
             )
         name = path.name if short else str(path)
-        names += [name] if len(block) == 1 else [f"{name}[{row}]" for row in range(len(block))]
-        blocks.append(block.reshape(len(block), -1))
-        codings.append(coding)
+        own = table.names if table and table.names and len(table.names) == len(values) else None
+        names += own or ([name] if len(values) == 1 else [f"{name}[{row}]" for row in range(len(values))])
+        blocks.append(Block(path, values.reshape(len(values), -1), table is None))
     assert shape is not None
-    return PatternSet(np.concatenate(blocks), tuple(names), shape, codings[0])
+    fits = columns and len(columns) == math.prod(shape)
+    return PatternSet(blocks, tuple(names), shape, tuple(columns) if columns and fits else None)
+
+
+def make_two_valued(found: PatternSet) -> tuple[Signs, Coding, Levels]:
+    """Rows of ±1, the coding of the first file, and the grey levels at which pictures were cut."""
+    signs, codings, levels = [], [], list[float | None]()
+    for block in found.blocks:
+        if block.picture:
+            cuts = [split_level(row) for row in block.rows]
+            part, coding = signs_of(block.rows > np.array(cuts, dtype=np.float32)[:, None]), Coding()
+        else:
+            part, coding = _two_values(block, block.rows)
+        signs.append(part)
+        codings.append(coding)
+        levels += cuts if block.picture else [None] * len(part)
+    return np.concatenate(signs), codings[0], tuple(levels)
+
+
+def make_cues(found: PatternSet, known: Array | None, stored: Array, levels: Levels) -> Signs:
+    """Rows of ±1, with 0 where an entry is not `known`, is NaN, or is 0 among ±1.
+
+    A picture is cut at its own grey level, or at that of a `stored` pattern if it then fits that one better:
+    the light half of a photograph has another level of its own than the whole had.
+    """
+    count, size = len(found.names), math.prod(found.shape)
+    if known is not None and len(known) not in (1, count):
+        raise CapacitasError(f"There are {len(known)} masks. Give one, or one for each of {count} cues.")
+    masks = np.broadcast_to(True if known is None else known, (count, size))
+    cues, up = list[Array](), stored > 0
+    for block in found.blocks:
+        rows, mask = block.rows, masks[len(cues) : len(cues) + len(block.rows)]
+        if not block.picture:
+            mask = mask & ~np.isnan(rows)
+            if np.isin(rows[mask], (-1, 0, 1)).all() and (rows[mask] == -1).any():
+                mask = mask & (rows != 0)
+        if not mask.any(axis=1).all():
+            raise CapacitasError(
+                f"A cue in {block.path} has no known entry. A mask is 1 or white where it has."
+            )
+        if block.picture:
+            cuts = [_cut(row, seen, up, levels) for row, seen in zip(rows, mask, strict=True)]
+            signs = signs_of(rows > np.array(cuts, dtype=np.float32)[:, None])
+        else:
+            signs = _two_values(block, np.where(mask, rows, rows[mask][0]))[0]
+        cues.extend(signs * mask)
+    return np.array(cues)
+
+
+def _cut(grey: Array, known: Array, up: Array, levels: Levels) -> float:
+    if not known.all():
+        grey, up = grey[known], up[:, known]
+    own = split_level(grey)
+    if not any(levels) or ((grey == grey.min()) | (grey == grey.max())).all():
+        return own
+    light = grey > own
+    fits = [
+        (np.count_nonzero((grey > level) == pattern), level)
+        for pattern, level in zip(up, levels, strict=False)
+        if level is not None
+    ]
+    agreeing = [np.count_nonzero(light == pattern) for pattern in up]
+    return own if max(*agreeing, grey.size - min(agreeing)) > max(fits)[0] else max(fits)[1]
+
+
+def _two_values(block: Block, rows: Array) -> tuple[Signs, Coding]:
+    """Of any two values the greater is +1. A single value is +1 if it is positive."""
+    low, high = rows.min(), rows.max()
+    if ((rows != low) & (rows != high)).any():
+        values, counts = np.unique(rows, return_counts=True)
+        odd = np.nan if np.isnan(low) else values[counts.argmin()]
+        row, column = np.argwhere(np.isnan(rows) | (rows == odd))[0]
+        raise CapacitasError(
+            f"{block.path} must be two-valued, such as ±1, 0/1 or 0/255, but has {len(values):,} values, "
+            f"such as {odd} at entry {column + 1} of pattern {row + 1}."
+        )
+    signs = signs_of(rows > (low if low < high else 0))
+    return signs, Coding(0 if rows.dtype.kind in "bu" or low == 0 else -1, rows.dtype.name)
 
 
 def require_format(path: Path, count: int, shape: Shape) -> None:
@@ -106,22 +228,6 @@ def write_patterns(states: Array, shape: Shape, path: Path) -> None:
     else:
         with atomic(path) as draft, draft.open("wb") as file:
             np.save(file, states.reshape(-1, *shape))
-
-
-def _read_array(path: Path, shape: Shape | None) -> tuple[Signs, Coding]:
-    """One pattern along the first axis, unless the whole array has the shape of one."""
-    if path.suffix.lower() in _TABLE_SUFFIXES:
-        from capacitas.files.tables import read_inputs
-
-        array = read_inputs(path)
-    else:
-        arrays = read_arrays(path)
-        array = arrays[main_array(path, arrays)]
-    if not 1 <= array.ndim <= 3:
-        raise CapacitasError(
-            f"{path} has shape {array.shape}. Give (patterns, neurons) or (patterns, height, width)."
-        )
-    return two_valued(array[None] if array.ndim == 1 or array.shape == shape else array, str(path))
 
 
 def _same_shape(one: Shape, other: Shape) -> bool:

@@ -1,4 +1,4 @@
-"""Pictures as patterns: a light pixel is +1 and a dark one −1."""
+"""Pictures as grey levels from 0 to 1, and the level that parts dark from light."""
 
 from __future__ import annotations
 
@@ -8,38 +8,65 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, ImageSequence, PngImagePlugin, UnidentifiedImageError
 
-from capacitas.core.arrays import Array, Signs
+from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
+from capacitas.core.limits import require_bytes
 from capacitas.files.reading import reading
 from capacitas.files.writing import FileName, atomic
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
+PICTURE_SUFFIXES: tuple[str, ...] = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
+PICTURE_SUFFIXES += (".pbm", ".pgm", ".ppm", ".pnm")
 MAX_PIXELS = 80 * 10**6
 MAX_NEURONS = 2048 * 2048
 
 Shape = tuple[int, ...]
 
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")  # for some others Pillow runs a program
 _MID_GREY = 127
+_HOT_SHARE = 1e-4
 
 
-def read_picture(path: Path, resize: Shape | None = None, known: Array | None = None) -> Signs:
-    """A picture as ±1, of shape (height, width), or of the shape `resize`.
-
-    Light and dark are split where the two groups of grey levels are most distinct (Otsu's method). With a
-    mask `known` of the same shape, only its pixels decide where that is.
-    """
+def read_picture(path: Path, resize: Shape | None = None) -> Array:
+    """Grey levels from 0 to 1, of shape (pages, height, width), where `resize` may set the last two."""
     with _opened(path) as picture:
-        require_neurons(str(path), resize or picture.size[::-1])
+        shape = resize or picture.size[::-1]
+        require_neurons(str(path), shape)
         if resize:
             picture.draft(None, (4 * max(resize), 4 * max(resize)))  # a JPEG decodes faster when small
-        grey = _grey(ImageOps.exif_transpose(picture))
-        if resize:
-            grey = grey.resize((resize[1], resize[0]), Image.Resampling.BILINEAR)
-    levels = np.asarray(grey)
-    counted = levels[known] if known is not None and known.shape == levels.shape else levels
-    return np.where(levels > _split(counted), np.int8(1), np.int8(-1))
+        # A camera's further pictures in a JPEG are previews.
+        count = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
+        require_bytes(10 * count * shape[0] * shape[1], f"Reading {path}", "Make it smaller with --resize.")
+        pages = []
+        for _, page in zip(range(count), ImageSequence.Iterator(picture), strict=False):
+            grey = _grey(ImageOps.exif_transpose(page))
+            if resize:
+                grey = grey.resize((resize[1], resize[0]), Image.Resampling.BILINEAR)
+            pages.append(np.asarray(grey, dtype=np.float32) / (255 if grey.mode == "L" else 1))
+    if len({page.shape for page in pages}) > 1:
+        raise CapacitasError(f"The pages of {path} differ in size. Use --resize to give them one.")
+    if not np.isfinite(stack := np.stack(pages)).all():
+        raise CapacitasError(f"{path} has pixels that are no finite numbers. Fill them.")
+    return stack
+
+
+def split_level(levels: Array) -> float:
+    """The grey level that maximises the variance between darker and lighter pixels (Otsu's method).
+
+    A few hot or dead pixels can outweigh all others in a dim picture, so they alone make no group.
+    """
+    values, counts = np.unique(levels, return_counts=True)
+    while len(values) > 1:
+        dark, moment = np.cumsum(counts, dtype=np.float64), np.cumsum(counts * values.astype(np.float64))
+        spread = (moment[-1] * dark - moment * dark[-1])[:-1] ** 2 / (dark * (dark[-1] - dark))[:-1]
+        cut = int(spread.argmax()) + 1
+        rest = slice(cut) if 2 * dark[cut - 1] > dark[-1] else slice(cut, None)
+        outliers = levels.size - counts[rest].sum()
+        if outliers > max(2 * (levels.size > 100), 1, _HOT_SHARE * levels.size) or len(values[rest]) < 2:
+            return float(values[cut - 1] / 2 + values[cut] / 2)
+        values, counts = values[rest], counts[rest]
+    return 0.5
 
 
 def write_picture(signs: Array, path: FileName) -> None:
@@ -68,24 +95,33 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     too_large = CapacitasError(f"{path} has over {MAX_PIXELS:,} pixels, which is the limit. Shrink it first.")
     with reading(path), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+        # Editors write profiles and histories of several MB, and Pillow's limit for one chunk is 1 MB.
+        usual, PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY
         try:
-            with Image.open(path, formats=("PNG", "JPEG")) as picture:
+            with Image.open(path, formats=_FORMATS) as picture:
                 if picture.width * picture.height > MAX_PIXELS:
                     raise too_large
                 yield picture
         except Image.DecompressionBombError:
             raise too_large from None
         except UnidentifiedImageError:
-            raise CapacitasError(f"{path} is not a PNG or JPEG picture. Convert it to one.") from None
-        except SyntaxError as error:
+            raise CapacitasError(f"{path} is damaged, or no picture. Convert it to PNG.") from None
+        except CapacitasError:
+            raise
+        except (SyntaxError, ValueError, EOFError, TypeError, IndexError) as error:
             raise CapacitasError(f"{path} is damaged: {error}.") from None
+        finally:
+            PngImagePlugin.MAX_TEXT_CHUNK = usual
 
 
 def _grey(picture: Image.Image) -> Image.Image:
-    """8-bit grey. What is transparent becomes white, or black if the drawing itself is all light."""
-    if picture.mode.startswith("I"):  # Pillow would clip 16-bit levels, not scale them
-        levels = np.asarray(picture, dtype=np.float32)
-        return Image.fromarray((levels * (255 / max(float(levels.max()), 1))).round().astype(np.uint8))
+    """8-bit or real grey. What is transparent becomes white, or black if the drawing itself is all light."""
+    if picture.mode[0] in "IF":  # Pillow would clip deep levels, not scale them
+        raw = np.asarray(picture)
+        levels = raw.astype(np.float32) / (1 if picture.mode == "F" else 65535)
+        clear = raw == picture.info.get("transparency", np.nan)
+        levels[clear] = levels.min(where=~clear, initial=1) < 0.5
+        return Image.fromarray(levels)
     if not picture.has_transparency_data:
         return picture.convert("L")
     grey, opacity = picture.convert("RGBA").convert("LA").split()
@@ -93,12 +129,3 @@ def _grey(picture: Image.Image) -> Image.Image:
     if np.asarray(on_white).min() <= _MID_GREY:
         return on_white
     return Image.composite(grey, Image.new("L", grey.size, 0), opacity)
-
-
-def _split(levels: Array) -> int:
-    """The grey level that maximises the variance between the darker and the lighter pixels."""
-    counts = np.bincount(levels.ravel(), minlength=256).astype(np.float64)
-    dark, moment = np.cumsum(counts), np.cumsum(counts * np.arange(256))
-    spread = (moment[-1] * dark - moment * dark[-1]) ** 2 / np.maximum(dark * (dark[-1] - dark), 1)
-    best = np.flatnonzero(spread == spread.max())
-    return int(best[len(best) // 2]) if spread.any() else _MID_GREY

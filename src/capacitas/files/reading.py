@@ -1,23 +1,30 @@
-"""Opening inputs: the refusals that every reader shares, and NumPy's own formats."""
+"""Opening inputs: the refusals that every reader shares, text, and files of arrays."""
 
 from __future__ import annotations
 
+import bz2
+import gzip
+import lzma
+import math
+import sys
 import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from capacitas.core.arrays import Array
-from capacitas.core.errors import CapacitasError
+from capacitas.core.errors import CapacitasError, unknown
 from capacitas.core.limits import require_bytes
 
 MAX_BYTES = 4 * 10**9
-ARRAY_SUFFIXES = (".npy", ".npz")
+ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
 
+_UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # What NumPy and zipfile raise for a damaged file. A damaged header can also claim a huge array.
 _DAMAGE = (ValueError, EOFError, MemoryError, RuntimeError, SyntaxError)
 _DAMAGE_IN_PARTS = (zipfile.BadZipFile, zlib.error, tokenize.TokenError)
@@ -32,12 +39,53 @@ def reading(path: Path) -> Iterator[None]:
         raise CapacitasError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
-def require_size(path: Path, size: int) -> None:
-    """Refuse an input that holds `size` bytes, if that is past the limit."""
+@contextmanager
+def decoding(path: Path, kind: str) -> Iterator[None]:
+    """Turn into a refusal whatever a library raises for a file that is not of its `kind`, or is damaged."""
+    with reading(path):
+        if path.is_fifo():
+            raise CapacitasError(f"{path} is a pipe. Save what it gives as a file.")
+        path.open("rb").close()
+    try:
+        yield
+    except CapacitasError:
+        raise
+    except Exception as error:
+        raise CapacitasError(f"{path} is damaged, or no {kind} file ({error}). Use another copy.") from None
+
+
+def note(text: str) -> None:
+    """Tell the user of a choice that a reader made."""
+    print(f"Note: {text}", file=sys.stderr)
+
+
+def require_room(path: Path, size: int) -> None:
+    """Refuse an input that holds `size` bytes uncompressed, if that is past the limit or the memory."""
     if size > MAX_BYTES:
         raise CapacitasError(
-            f"{path} holds {size / 1e9:,.1f} GB, and the limit is {MAX_BYTES / 1e9:g} GB. Use a part of it."
+            f"{path} is too large: the limit is {MAX_BYTES / 1e9:g} GB, uncompressed. Use a part of it."
         )
+    require_bytes(2 * size, f"Reading {path}", "Use a part of it.")
+
+
+def read_text(path: Path, encoding: str) -> tuple[str, bool]:
+    """The text in a file, and whether the file is uncompressed UTF-8 with the usual line ends."""
+    unpack: Any = _UNPACKERS.get(path.suffix.lower())
+    opener: Any = unpack or open
+    with decoding(path, f"{path.suffix} text"), opener(path, "rt", encoding=encoding) as file:
+        # Seeking unpacks without keeping, and stops at the end.
+        require_room(path, file.buffer.seek(MAX_BYTES + 1) if unpack else path.stat().st_size)
+        file.seek(0)
+        try:
+            text = file.read().removeprefix("\ufeff")
+        except UnicodeError:
+            text = "\0"
+        if "\0" in text:
+            raise CapacitasError(
+                f"{path} is not {encoding} text. Save it in UTF-8, or give its encoding, "
+                "such as --encoding cp1252 or --encoding utf-16."
+            )
+        return text, not unpack and encoding == "utf-8" and file.newlines in ("\n", "\r\n")
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
@@ -50,10 +98,10 @@ def read_arrays(path: Path) -> dict[str, Array]:
         file.seek(0)
         try:
             if not zipped:
-                _require_room(path, path.stat().st_size)
+                require_room(path, path.stat().st_size)
                 return {"": np.load(file, allow_pickle=False)}
             with np.load(file, allow_pickle=False) as archive:
-                _require_room(path, sum(member.file_size for member in archive.zip.infolist()))
+                require_room(path, sum(member.file_size for member in archive.zip.infolist()))
                 arrays = {name: archive[name] for name in archive}
         except CapacitasError:
             raise
@@ -69,16 +117,50 @@ def read_arrays(path: Path) -> dict[str, Array]:
     return arrays
 
 
-def main_array(path: Path, arrays: dict[str, Array]) -> str:
+def read_variables(path: Path) -> dict[str, Array]:
+    """The arrays of a NumPy or MATLAB file that holds data."""
+    if path.suffix.lower() != ".mat":
+        arrays = read_arrays(path)
+        if "capacitas" in arrays:
+            raise CapacitasError(
+                f"{path} is a saved memory or network, not data. Give the files that it was made from."
+            )
+        return arrays
+    from scipy import io, sparse
+
+    with decoding(path, "MATLAB"), path.open("rb") as file:
+        if io.matlab.matfile_version(file)[0] > 1:
+            raise CapacitasError(f"{path} has MATLAB's format 7.3. Save it with save(name, '-v7').")
+        require_room(path, sum(8 * math.prod(shape) for _, shape, _ in io.whosmat(file)))
+        found = [item for item in io.loadmat(file, simplify_cells=True).items() if item[0][:2] != "__"]
+        arrays = {}
+        for name, value in found:
+            if isinstance(value, dict):  # a struct
+                found += value.items()
+            elif (array := value.toarray() if sparse.issparse(value) else np.asarray(value)).size > 1:
+                arrays[name] = array.astype(str) if isinstance(array.flat[0], str) else array
+    if not arrays:
+        raise CapacitasError(f"{path} holds no matrix. Convert a MATLAB table with table2array.")
+    return arrays
+
+
+def main_array(path: Path, arrays: dict[str, Array], wanted: str | None) -> str:
     """The name of the array that holds the patterns: the only one with a row for each, or else X."""
+    if wanted:
+        return choose(path, "array", [name for name in arrays if name], wanted)
     names = [name for name, array in arrays.items() if array.ndim >= 2] or list(arrays)
-    if len(names) > 1 and "X" not in names:
+    names = [
+        name for name in names if name == "X" or max(arrays[name].shape, default=1) < arrays[name].size
+    ] or names
+    return "X" if "X" in names else choose(path, "array", names, None)
+
+
+def choose(path: Path, kind: str, names: list[str], wanted: str | None) -> str:
+    """The `wanted` one of a file's sheets or arrays, or else its only one."""
+    if wanted is None and len(names) > 1:
         raise CapacitasError(
-            f"{path} holds several arrays ({', '.join(names)}). Name the one with the patterns X."
+            f"{path} holds several {kind}s ({', '.join(names)}). Choose one, as in --sheet {names[0]!r}."
         )
-    return "X" if "X" in names else names[0]
-
-
-def _require_room(path: Path, size: int) -> None:
-    require_size(path, size)
-    require_bytes(2 * size, f"Reading {path}", "Use a part of it.")
+    if wanted is not None and wanted not in names:
+        raise unknown(f"{kind} of {path}:", wanted, names)
+    return wanted or names[0]

@@ -1,132 +1,287 @@
-"""Tables of inputs and labels, from CSV, TSV, ``.npy`` and ``.npz`` files."""
+"""What a table means: which columns are inputs, categories, labels or the names of its rows."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+import csv
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
+import pandas as pd
 
-from capacitas.core.arrays import Array, numeric
+from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
-from capacitas.files.delimited import open_delimited, tidy
-from capacitas.files.reading import ARRAY_SUFFIXES, main_array, read_arrays
+from capacitas.core.limits import require_bytes
+from capacitas.files.cells import MISSING, Source, counts, marks, tidy
+from capacitas.files.columns import Column
+from capacitas.files.formats import open_table
+from capacitas.files.options import AS_IT_IS, Reading
+from capacitas.files.reading import note
 from capacitas.files.writing import FileName
 
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip", ".json")
+Categories = Mapping[int, tuple[str, ...]]
+"""The values of each column of categories, by its place among the columns that are read."""
+
+_INDEX_NAME = re.compile(r"#|unnamed: [\d.]+|\.\.\.1|(.*[ _])?id|index|row([ _]?(names?|number))?")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Finite `inputs`, one row a pattern. `columns` names them, if the file does."""
+    """Finite `inputs`, one row a pattern, read from the `columns` that the file may name.
+
+    A column of `categories` gives one input of 0 or 1 for each of its values. `rows` are the places of the
+    patterns in the file, and `skipped` those of the rows that were left out for a missing cell.
+    """
 
     inputs: Array
     columns: tuple[str, ...] | None
-    labels: Array | None = None
-    label: str | None = None
+    labels: Array | None
+    label: str | None
+    categories: Categories
+    row_names: tuple[str, ...] | None
+    rows: Array
+    skipped: Array
 
 
-class Source(Protocol):
-    """The columns of an open file."""
-
-    path: Path
-    names: list[str]
-    """One for each column, or "" where it has none."""
-    named: bool
-    """Whether the inputs are meant to have names."""
-    inputs: list[int]
-    """The columns that are inputs unless the caller says otherwise."""
-
-    def read(self, inputs: Sequence[int], label: int | None) -> tuple[Array, Array | None]:
-        """These columns as a matrix of finite numbers, and that one as labels."""
-
-
-def read_inputs(
-    path: FileName, *, ignore: Sequence[str] = (), header: bool | None = None, encoding: str = "utf-8"
-) -> Array:
-    """Every column of a table but those in `ignore`, as a matrix of finite numbers."""
-    return read_table(path, ignore=ignore, header=header, encoding=encoding).inputs
+def read_inputs(path: FileName, options: Reading = AS_IT_IS) -> Array:
+    """The inputs of a table without labels, as a matrix of finite numbers."""
+    return read_table(path, options).inputs
 
 
 def read_table(
     path: FileName,
+    options: Reading = AS_IT_IS,
     *,
     label: str | None = None,
     columns: Sequence[str] | None = None,
-    ignore: Sequence[str] = (),
-    header: bool | None = None,
-    encoding: str = "utf-8",
+    width: int | None = None,
+    categories: Categories | None = None,
 ) -> Table:
-    """Read a table. A column is given by its name, or by its number counting from 1.
+    """Read a table of any format.
 
     Parameters
     ----------
     label
-        The column of labels. Those of a text table stay text.
+        The column of labels, by name or by number from 1. Those of a text table stay text.
     columns
         The names of the inputs, in the order wanted. By default, and in a file that names no inputs,
-        they are all other columns in the file's order.
-    ignore
-        Columns that are no inputs.
-    header
-        Whether a text table starts with column names. By default its first rows decide.
-    encoding
-        The encoding of a text table.
+        they are all other columns in the file's order, less those that name or number the rows.
+    width
+        The number of columns that a network reads. In a table that has just so many, none is taken for row numbers.
+    categories
+        Those of an earlier table. By default they are found. Patterns have none and no `width`, and any
+        column of words names them.
     """
-    expected = [tidy(name) for name in (label, *(columns or ()), *ignore) if name is not None]
-    with _open(Path(path), expected, header, encoding) as source:
-        label_place = None if label is None else _find(source, label)
-        left_out = {label_place, *(_find(source, name) for name in ignore)}
-        places = [place for place in source.inputs if place not in left_out]
+    given = (label, *(columns or ()), *options.ignore, *options.keep, *options.categories)
+    if categories is not None:
+        options.refuse("patterns, or a table for a saved network", "categories")
+    try:
+        source = open_table(Path(path), options, [tidy(name) for name in given if name is not None])
+        reader = _Reader(source, options, label, columns, width, categories)
+    except (csv.Error, pd.errors.ParserError) as error:
+        cause = str(error).strip().splitlines()[0].split("error: ")[-1]
+        raise CapacitasError(
+            f"Cannot read {path} as a table: {cause}. Check its quotes and separators."
+        ) from None
+    return reader.table()
+
+
+class _Reader:
+    """The cells of a table, and the `places` of its inputs. `worded` are those that are not plain numbers."""
+
+    def __init__(
+        self,
+        source: Source,
+        options: Reading,
+        label: str | None,
+        columns: Sequence[str] | None,
+        width: int | None,
+        categories: Categories | None,
+    ) -> None:
+        self.source, self.skip, self.width, self.earlier = source, options.skip_missing, width, categories
+        self.label = None if label is None else _find(source, label)
+        ignored, self.kept, self.asked = (
+            {_find(source, name) for name in names}
+            for names in (options.ignore, options.keep, options.categories)
+        )
+        self.places = [place for place in source.inputs if place not in ignored and place != self.label]
         if source.named and columns:
-            places = [_find(source, name, numbered=False) for name in columns]
-            for name, place in zip(columns, places, strict=True):
-                if place in left_out:
-                    raise CapacitasError(f"The column {name!r} is an input, so it cannot be left out.")
-        elif source.named:
-            _require_names(source, places)
-        if not places:
-            raise CapacitasError(
-                f"{path} has no column left for the inputs. Separate columns with commas, semicolons or tabs."
+            self.places = [_find(source, name, numbered=False) for name in columns]
+            for place in ignored.intersection(self.places):
+                raise CapacitasError(
+                    f"The column {source.name(place)} is an input, so it cannot be left out."
+                )
+        self.settled = bool(source.named and columns) or len(self.places) == width
+        if self.settled:
+            self.asked = {self.places[at] for at in categories or ()}
+        self.frame = source.read(self.places, [*self.asked, *([] if self.label is None else [self.label])])
+        if not len(self.frame):
+            raise CapacitasError(f"{source.path} has no rows of data.")
+        plain = {
+            at for at, kind in self.frame.dtypes.items() if isinstance(kind, np.dtype) and kind.kind in "biuf"
+        }
+        self.worded = {at: self._column(at) for at in self.places if at not in plain or at in self.asked}
+
+    def table(self) -> Table:
+        row_names = self._spare_names() if self.settled else self._take_out_indexes()
+        self._check_places()
+        categories = self._categories()
+        labels = None if self.label is None else self._column(self.label)
+        frame = (
+            self.frame.copy(deep=False)
+            if np.array_equal(self.frame.columns, self.places)
+            else self.frame[self.places]
+        )
+        for place, column in self.worded.items():
+            frame[place] = column.values[column.codes]
+        numbers = frame.to_numpy(dtype=None if frame.dtypes.nunique() == 1 else np.float64)
+        whole = self._whole_rows(numbers, labels)
+        names, rows = tuple(self.source.names[place] for place in self.places), frame.index.to_numpy()
+        return Table(
+            _with_indicators(numbers[whole], categories),
+            names if all(names) else None,
+            labels.labels(whole) if labels else None,
+            (self.source.names[labels.place] or None) if labels else None,
+            categories,
+            tuple(row_names.texts[row_names.codes][whole]) if row_names else None,
+            rows[whole],
+            np.delete(rows, whole),
+        )
+
+    def _column(self, place: int) -> Column:
+        return Column(self.source, self.frame, place, place in self.kept)
+
+    def _spare_names(self) -> Column | None:
+        """The names of patterns, in a column that was not asked for."""
+        spare = sorted(set(self.source.inputs).difference(self.places).intersection(self.frame))
+        columns = map(self._column, spare if self.width is None else ())
+        return next((column for column in columns if column.only_words), None)
+
+    def _take_out_indexes(self) -> Column | None:
+        """Leave out the columns that name or number the rows, and return the one with names."""
+        names, chosen = None, self.kept | self.asked
+        for place in [place for place in self.places if place not in chosen and self._is_index(place)]:
+            if len(self.places) > 1:
+                self.places.remove(place)
+                name, column = self.source.name(place), self.worded.pop(place, None)
+                option = "keep" if column is None else "categories" if self.earlier is None else None
+                fix = f" To use it, say --{option} {name}." if option and self.width is None else ""
+                note(f"{self.source.path}: column {name} names or numbers the rows, and is no input.{fix}")
+                names = names or column
+        return names
+
+    def _is_index(self, place: int) -> bool:
+        source, column, first = self.source, self.worded.get(place), place == self.source.inputs[0]
+        if not (source.named or column or first):
+            return False
+        cells, name = self.frame[place], source.names[place].lower()
+        if source.named and first and not name:
+            return True  # as pandas and R write it
+        if column and column.only_words:
+            return (self.earlier == {} and self.width is None) or (len(cells) > 3 and cells.is_unique)
+        if source.named and _INDEX_NAME.fullmatch(name) and len(cells) > 2 and cells.is_unique:
+            return bool(column or (cells % 1 == 0).all())
+        return len(cells) >= 10 and counts(cells.iloc[:3]) and counts(cells)
+
+    def _check_places(self) -> None:
+        """Each input of a table with a header needs a name of its own, by which a later table is matched."""
+        source, count, seen = self.source, len(self.places), {""}
+        if not count:
+            raise CapacitasError(f"{source.path} has no column left for the inputs. Check its separators.")
+        if self.width not in (None, count):
+            fix = (
+                f"Leave out the label and other extra columns, as in --ignore {source.name(self.places[-1])}."
             )
-        inputs, labels = source.read(places, label_place)
-    return Table(
-        inputs,
-        tuple(source.names[place] for place in places) if source.named else None,
-        labels,
-        None if label_place is None else source.names[label_place] or None,
-    )
-
-
-def _open(
-    path: Path, expected: list[str], header: bool | None, encoding: str
-) -> AbstractContextManager[Source]:
-    suffix = path.suffix.lower()
-    if suffix in _OTHER_FORMATS:
-        raise CapacitasError(f"{path} is a {suffix} file. Save the table as CSV, TSV, .npy or .npz.")
-    if suffix not in ARRAY_SUFFIXES:
-        return open_delimited(path, expected, header, encoding)
-    if header is not None or encoding != "utf-8":
-        raise CapacitasError(f"header and encoding apply to text tables. Leave them out for {path}.")
-    return nullcontext(_Arrays(path))
-
-
-def _require_names(source: Source, places: list[int]) -> None:
-    """Each input needs a name of its own, by which a later table can be matched."""
-    seen = {""}
-    for place in places:
-        name = source.names[place]
-        if name in seen:
-            cause = f"repeats the name {name!r}" if name else "has values but no name"
             raise CapacitasError(
-                f"{source.path}: column {place + 1} {cause}. Give it a name of its own, or leave it out "
-                f"with --ignore {place + 1}."
+                f"{source.path} has {count} columns, and the network reads {self.width} by position. "
+                + (fix if count > (self.width or 0) else "Add the rest.")
             )
-        seen.add(name)
+        for place in self.places if source.named and not self.settled else ():
+            if (name := source.names[place]) in seen and (name or place not in self.kept | self.asked):
+                cause = f"repeats the name {name!r}" if name else "has values but no name"
+                raise CapacitasError(
+                    f"{source.path}: column {place + 1} {cause}. Give it a name of its own, or leave it out "
+                    f"with --ignore {place + 1}."
+                )
+            seen.add(name)
+
+    def _categories(self) -> Categories:
+        found = self.earlier
+        if found is None:
+            found = {
+                at: column.categories(place in self.asked)
+                for at, place in enumerate(self.places)
+                if (column := self.worded.get(place)) and (column.only_words or place in self.asked)
+            }
+        for at, values in found.items():
+            place = self.places[at]
+            self.worded[place] = self.worded.get(place) or self._column(place)
+            self.worded[place].choose_among(values)
+        return found
+
+    def _whole_rows(self, numbers: Array, labels: Column | None) -> Array | slice:
+        """An index of the rows to use. Refuses a cell that is no finite number, unless it may be skipped."""
+        finite, lacking = (
+            np.isfinite(numbers),
+            labels.lacks_label() if labels else np.zeros(len(numbers), bool),
+        )
+        if finite.all() and not lacking.any():
+            return slice(None)
+        missing = np.isnan(numbers)
+        for at, place in enumerate(self.places):
+            if column := self.worded.get(place):
+                missing[:, at] = column.missing[column.codes]
+        lacking |= missing.any(axis=1)
+        if (wrong := ~finite & ~lacking[:, None]).any():
+            row, at = divmod(int(wrong.argmax()), len(self.places))
+            raise self._refusal(row, self.places[at], missing=False)
+        if self.skip and not lacking.all():
+            note(
+                f"{self.source.path}: left out {lacking.sum():,} of {len(lacking):,} rows for a missing cell."
+            )
+            return ~lacking
+        if lacking.all() and missing.any():  # skipping would leave nothing, so blame the emptiest column
+            at = int(missing.sum(axis=0).argmax())
+            raise self._refusal(int(missing[:, at].argmax()), self.places[at], missing=True)
+        row = int(lacking.argmax())
+        place = labels.place if labels and not missing[row].any() else self.places[int(missing[row].argmax())]
+        raise self._refusal(row, place, missing=True, can_skip=not lacking.all())
+
+    def _refusal(self, row: int, place: int, missing: bool, can_skip: bool = False) -> CapacitasError:
+        source, cell, name = self.source, self.frame[place].iloc[row], self.source.name(place)
+        text = "" if pd.isna(cell) else tidy(str(cell))[:40]
+        what = "the label" if place == self.label else "the cell"
+        fix = "" if self.settled or place == self.label else f", or leave out the column with --ignore {name}"
+        if missing:
+            known = text.lower() in MISSING or place == self.label
+            cause = (
+                f"{what} is missing" + f" ({text!r})" * bool(text) if known else f"{text!r} is a new category"
+            )
+            fix = ", or leave out such rows with --skip-missing" if can_skip else fix
+        elif marks(text) and source.mark not in marks(text):
+            cause, fix = f"{text!r} has another decimal mark than the other numbers", ""
+        else:
+            cause = f"{text!r} is not a finite number"
+            if self.earlier is None and 2 * self.frame[place].nunique() <= len(self.frame):
+                fix += f", or read it with --categories {name}"
+        return source.refusal(self.frame.index[row], f"{cause}. Correct it{fix}.", place)
+
+
+def _with_indicators(numbers: Array, categories: Categories) -> Array:
+    """Replace each column of categories by one column of 0 and 1 for each value."""
+    if not categories:
+        return numbers
+    width = numbers.shape[1] + sum(map(len, categories.values()))
+    require_bytes(9 * len(numbers) * width, f"Making {width:,} inputs", "Use fewer categories.")
+    return np.column_stack(
+        [
+            column[:, None] == np.arange(len(categories[at])) if at in categories else column
+            for at, column in enumerate(numbers.T)
+        ]
+    ).astype(np.float64, copy=False)
 
 
 def _find(source: Source, wanted: str, numbered: bool = True) -> int:
@@ -147,60 +302,3 @@ def _find(source: Source, wanted: str, numbered: bool = True) -> int:
     if not source.named:
         choices.append(f"the numbers 1 to {len(source.inputs)}, since it has no header")
     raise CapacitasError(f"{source.path} has no column {wanted!r}.{hint} It has: {', '.join(choices)}.")
-
-
-class _Arrays:
-    """A matrix of numbered columns, and the one-dimensional arrays beside it as named columns."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        arrays = read_arrays(path)
-        if "" in arrays and arrays[""].dtype.names:
-            arrays = {name: arrays[""][name] for name in arrays[""].dtype.names}
-        self._matrix: Array | None = None
-        if any(array.ndim >= 2 for array in arrays.values()):
-            matrix = numeric(arrays.pop(main_array(path, arrays)), str(path))
-            self._matrix = matrix.reshape(len(matrix), -1)
-        vectors = {name: array.ravel() for name, array in arrays.items() if array.shape[1:] in ((), (1,))}
-        if "" in vectors:
-            raise CapacitasError(f"{path} must have one pattern a row, not shape {arrays[''].shape}.")
-        width = 0 if self._matrix is None else self._matrix.shape[1]
-        self._vectors = dict(enumerate(vectors.values(), width))
-        self.names = [""] * width + [tidy(name) for name in vectors]
-        self.named = self._matrix is None
-        self.inputs = list(range(width or len(vectors)))
-
-    def read(self, inputs: Sequence[int], label: int | None) -> tuple[Array, Array | None]:
-        if self._matrix is None:
-            rows = len(self._vectors[inputs[0]])
-            matrix = np.column_stack([numeric(self._column(at, rows), self._where(at)) for at in inputs])
-        else:
-            matrix = self._matrix if len(inputs) == self._matrix.shape[1] else self._matrix[:, inputs]
-        self._require_finite(matrix, inputs)
-        if label is None:
-            return matrix, None
-        labels = self._column(label, len(matrix))
-        if labels.dtype.kind == "S":
-            labels = np.strings.decode(labels, "utf-8", "replace")
-        if labels.dtype.kind != "U":
-            self._require_finite(numeric(labels, self._where(label))[:, None], [label])
-        return matrix, labels
-
-    def _column(self, place: int, rows: int) -> Array:
-        if self._matrix is not None and place not in self._vectors:
-            return self._matrix[:, place]
-        vector = self._vectors[place]
-        if len(vector) != rows:
-            raise CapacitasError(f"{self._where(place)} has {len(vector)} values for {rows} rows.")
-        return vector
-
-    def _where(self, place: int) -> str:
-        return f"{self.path}, column {repr(self.names[place]) if self.names[place] else place + 1}"
-
-    def _require_finite(self, matrix: Array, places: Sequence[int]) -> None:
-        if not (finite := np.isfinite(matrix)).all():
-            row, column = divmod(int(np.argmin(finite)), len(places))
-            raise CapacitasError(
-                f"{self._where(places[column])}, row {row + 1}: {matrix[row, column]} is not a finite "
-                "number. Correct it or delete the row."
-            )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
@@ -20,6 +21,7 @@ class ClassifierHeader(Header):
     learner: dict[str, Any]
     columns: tuple[str, ...] | None
     label: str | None
+    categories: dict[Annotated[str, Field(pattern=r"^[0-9]{1,9}$")], tuple[str, ...]] = Field(default={})
 
 
 def taken_apart(network: Classifier) -> tuple[Header, dict[str, Array | None]]:
@@ -27,6 +29,7 @@ def taken_apart(network: Classifier) -> tuple[Header, dict[str, Array | None]]:
     classes = np.array(network.classes.tolist()) if network.classes.dtype == object else network.classes
     if classes.dtype == object or classes.tolist() != network.classes.tolist():
         raise CapacitasError("Only labels that are numbers or text can be saved. Convert them to text.")
+    common["categories"] = {str(place): values for place, values in network.categories.items()}
     learner = described(network.learner, LEARNERS)
     return ClassifierHeader(**common, learner=learner, columns=network.columns, label=network.label), {
         "classes": classes,
@@ -43,8 +46,12 @@ def put_together(header: ClassifierHeader, arrays: dict[str, Array]) -> Classifi
     units = (len(classes) * (len(classes) - 1) // 2, committee.hidden)
     weights = array_of(arrays, "weights", (*units, None))
     centre = array_of(arrays, "centre", (weights.shape[2] * committee.machine.blocks,))
-    if header.columns is not None and len(header.columns) != len(centre):
-        raise CapacitasError(f"It names {len(header.columns)} columns for {len(centre)} inputs.")
+    categories = {int(place): values for place, values in header.categories.items()}
+    width = len(centre) - sum(len(values) - 1 for values in categories.values())
+    if header.columns is not None and len(header.columns) != width:
+        raise CapacitasError(f"It names {len(header.columns)} columns for {width} inputs.")
+    if max(categories, default=0) >= width:
+        raise CapacitasError("Its categories do not fit its inputs.")
     intercepts = array_of(arrays, "intercepts", units)
     return Classifier(
         committee,
@@ -56,4 +63,5 @@ def put_together(header: ClassifierHeader, arrays: dict[str, Array]) -> Classifi
         intercepts,
         header.columns,
         header.label,
+        categories,
     )
