@@ -95,7 +95,7 @@ def test_advice_can_be_followed_as_written(name, capsys):
     outcomes = {advice: run(f"{line} {advice}") for advice in ADVICE.findall(message)}
     assert outcomes and all(said != message for _, said in outcomes.values()), message
     # Two options may be alternatives of which only one is true of the file.
-    exclusive = "--no-header" in outcomes and "--header" in outcomes or "--encoding" in outcomes
+    exclusive = {"--header", "--no-header"} <= outcomes.keys() or "--encoding" in outcomes
     assert (any if exclusive else all)(worked for worked, _ in outcomes.values()), outcomes
 
 

@@ -176,6 +176,7 @@ def test_a_bad_table_is_refused_with_its_place(saved, text, message):
         ("1,x,3\n4,5,6\n7,8,9\n", "row 1: .* names or data"),
         ("1,2\n4,5,6\n7,8,9\n", "row 1: it has 2 cells"),
         ("a,b\n4,5,6\n7,8,9\n", "row 1: it has 2 cells"),
+        ("a b y\n1 2 Iris nova\n5 4 Iris nova\n", "row 1: it has 3 cells"),
         ("1,2,3,4\n2.5,6,7,8\n9,8,7,6\n", "names or data"),
     ],
 )
@@ -191,7 +192,17 @@ def test_a_bad_row_far_down_is_found(saved, row):
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("top", ["", "a,b,y\n", '\n"A\ntitle"\n\na,b,y\n', 'A 5" title\n,,\na,b,y\n\n'])
+@pytest.mark.parametrize(
+    "top",
+    [
+        "",
+        "a,b,y\n",
+        "\n# one, two\n\n#\nTitle\na,b,y\n",
+        '# 5"\n',
+        '\n"A\ntitle"\n\na,b,y\n',
+        'A 5" title\n,,\na,b,y\n\n',
+    ],
+)
 def test_no_row_of_a_large_file_is_lost(saved, top, end):
     body = "".join(f"{row},0.{row:0200},007\n" + "\n" * (row % 9999 == 1) for row in range(27_000))
     table = read_table(saved((top + body).replace("\n", end)), Reading(keep=["1"]), label="3")
@@ -202,7 +213,7 @@ def test_the_decimal_mark_may_first_show_far_down(saved):
     top = "a;b\n" + "1;2\n" * 400_000
     assert read_inputs(saved(top + "  \n1.5;2\n"))[-2:].tolist() == [[1, 2], [1.5, 2]]
     assert read_inputs(saved(top + "1,5;2\n"))[-1, 0] == 1.5
-    with pytest.raises(CapacitasError, match="row 400003, column 'a': 1.500 could be"):
+    with pytest.raises(CapacitasError, match=r"row 400003, column 'a': 1\.500 could be"):
         read_inputs(saved(top.replace("1;", "1,5;1\n1;", 1) + "1.500;2\n"))
 
 
@@ -343,6 +354,11 @@ def test_the_decimal_mark_settles_a_doubt(saved, decimal, value):
 )
 def test_three_decimals_are_a_fraction_where_nothing_speaks_against_it(saved, text):
     assert read_inputs(saved(text))[1, 0] == 1.2
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_spaces_that_group_thousands_do_not_separate(saved, separator):
+    assert read_inputs(saved("1 200,2\n1 300,3\n".replace(",", separator))).tolist() == [[1200, 2], [1300, 3]]
 
 
 def test_a_header_that_counts_the_columns(saved, capsys):

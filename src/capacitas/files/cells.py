@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
 
 MISSING = frozenset(("", "?", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null"))
@@ -76,7 +77,9 @@ def is_value(text: str) -> bool:
     return bool(marks(text)) or text.lower().lstrip("+-") in ("nan", "inf", "infinity", *BOOLEANS)
 
 
-def counts(numbers: Iterable[object]) -> bool:
+def counts(numbers: Sequence[object] | Array) -> bool:
     """Whether these run 0, 1, 2, … or 1, 2, 3, …."""
-    texts = [str(item).removesuffix(".0") for item in numbers]
-    return any(all(text == str(at) for at, text in enumerate(texts, first)) for first in (0, 1))
+    return any(
+        all(str(item).removesuffix(".0") == str(at) for at, item in enumerate(numbers, first))
+        for first in (0, 1)
+    )

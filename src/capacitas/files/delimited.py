@@ -8,7 +8,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from statistics import median_high
 from typing import Any
@@ -41,26 +41,31 @@ class Delimited(Source):
     def __init__(
         self, path: Path, text: str, options: Reading, expected: Collection[str], on_disk: bool = False
     ) -> None:
-        self.path, self._options, original = path, options, text
-        lines = [line for line in _head(text) if line.strip() and not re.match(r"\s*#(\s|$)", line)]
+        self.path, self._options, original = path, options, _head(text)
+        lines = [line for line in original if line.strip() and not re.match(r"\s*#(\s|$)", line)]
         if not lines:
             raise CapacitasError(f"{path} is empty.")
         self._separator = options.delimiter or _separator(lines)
         if self._separator == "\t" and not options.delimiter and _aligned_by_tabs(lines):
-            text = re.sub(r"(?m)^\t+|(?<=\t)\t+", "", text)
+            text, on_disk = re.sub(r"\t\t+", "\t", text).replace("\n\t", "\n").lstrip("\t"), False
         self._usual = median_high(len(_filled(cells)) for cells in self._split(lines[len(lines) // 2 :]))
         if self._usual == 1 and (sign := re.search(r"\d([:/~^!&@])[-\d]", lines[-1])):
             raise CapacitasError(f"{path} has one column. To split it, say --separator {sign[1]!r}.")
         remarks = re.match(r"(?:\s*(#.*)\n)*", text)
-        if "#" in text:
-            text = _COMMENT.sub(self._unless_a_row, text)
-            text = re.sub(r"[ \t]#[ \t].*", "", text) if self._separator == " " else text
+        end = (text.find("\n", last) + 1 or len(text)) if (last := text.rfind("#")) >= 0 else 0
+        if end:
+            top = _COMMENT.sub(self._unless_a_row, text[:end])
+            text = (re.sub(r"[ \t]#[ \t].*", "", top) if self._separator == " " else top) + text[end:]
         if options.transpose:
             rows = [cells for cells in self._split(text.split("\n")) if any(cells)]
             self._separator, remarks = ";" if self._separator == " " else self._separator, None
             text = as_text(zip_longest(*rows, fillvalue=""), self._separator)
-        self._text, self._on_disk = text, on_disk and text == original
+        self._text = text
         self._find_header(expected, remarks and remarks[1])
+        # Given a name, pandas shares a large file among threads. But quotes can make it skip the wrong rows.
+        above = "\n".join(original[: self._start])
+        quoted = ('"' in above and self._start > 1) or above.count('"') % 2
+        self._by_name = on_disk and not options.transpose and end <= len(above) + 1 and not quoted
 
     def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
         return _split(lines, self._separator)
@@ -105,7 +110,7 @@ class Delimited(Source):
             if len(set(words)) == len(words) == usual and (_wordy(words) or _holds(words, expected)):
                 names, self.named, self._start = words, True, top
         for row in rows[:at]:
-            if is_value(head[row][0]) or (len(head[row]) > 1 and not self.named and self._separator != " "):
+            if is_value(head[row][0]) or (len(head[row]) > 1 and not self.named and head[row][0][:1] != "%"):
                 raise self.refusal(
                     row,
                     f"it has {len(head[row])} cells where the rows below have {usual}. Fill or delete it.",
@@ -197,7 +202,7 @@ class Delimited(Source):
     def _mark(self, columns: _Cells) -> str | None:
         """The decimal mark that these cells show, if they do."""
         cells = [cell for column in columns.values() for cell in column.values()]
-        if shown := Counter(kind for kind in map(marks, cells) if len(kind) == 1):
+        if shown := Counter(islice((kind for kind in map(marks, cells) if len(kind) == 1), _SAMPLE)):
             return shown.most_common(1)[0][0]
         if any("," in cell and marks(cell) for cell in cells):  # only between semicolons is 1,200 a fraction
             return "," if self._separator == ";" else None
@@ -228,18 +233,16 @@ class Delimited(Source):
 
     def _body(self, as_text: Collection[int], mark: str) -> pd.DataFrame:
         """The rows below the header, indexed by their place in the file."""
-        # Given a name, pandas shares a large file among threads. But it can then miscount the rows to skip.
-        by_name = self._on_disk and self._start <= 1
         lines = iter(self._lines)
-        list(zip(range(self._start), self._split(lines), strict=False))
+        list(islice(self._split(lines), self._start))
         skipped = sum(map(len, self._lines)) - sum(map(len, lines))
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                self.path.absolute() if by_name else io.BytesIO(self._text[skipped:].encode()),
+                self.path.absolute() if self._by_name else io.BytesIO(self._text[skipped:].encode()),
                 compression=None,
                 sep=r"\s+" if self._separator == " " else self._separator,
                 decimal=mark,
-                skiprows=self._start if by_name else 0,
+                skiprows=self._start if self._by_name else 0,
                 names=range(self._width),
                 index_col=False,
                 dtype=dict.fromkeys(as_text, object),
@@ -288,8 +291,9 @@ def _separator(lines: list[str]) -> str:
     # Spaces also stand inside labels and dates, so they count only where nothing else finds the numbers.
     spaced = merit(" ")
     rows = list(_split(lines, best))
-    glued = sum(bool(re.fullmatch(r"[-+\d.e]+\s+[-+\d.e]+(\s.*)?", cell)) for row in rows for cell in row)
-    if spaced[0] and (not splits or (spaced[1] >= values and glued >= len(lines) and best in ",\t")):
+    glued = [cell for row in rows for cell in row if re.fullmatch(r"[-+\d.e]+\s+[-+\d.e]+(\s.*)?", cell)]
+    several = len(glued) >= len(lines) and not all(map(is_value, glued))  # 1 200 may be one number
+    if spaced[0] and (not splits or (several and spaced[1] >= values and best in ",\t")):
         return " "
     return best if splits else ";"
 

@@ -100,11 +100,11 @@ def _parquet(path: Path, options: Reading) -> Source:
     from pyarrow import parquet
 
     options.refuse(path, "sheet")
-    with decoding(path, "Parquet"), path.open("rb") as file:
-        facts = parquet.read_metadata(file)
+    with decoding(path, "Parquet"):
+        facts = parquet.read_metadata(path.absolute())
         groups = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
         require_room(path, max(groups, 8 * facts.num_rows * facts.num_columns))
-        frame = pd.read_parquet(file)
+        frame = pd.read_parquet(path.absolute())
     if options.transpose:
         frame = frame.T.infer_objects()
     # pandas's index goes last, and is no input.
@@ -133,7 +133,7 @@ def _sheet(path: Path, options: Reading) -> list[list[Any]]:
             names = book.sheet_names
             if options.sheet:
                 names = [choose(path, "sheet", names, options.sheet)]
-            sheets = {name: book.get_sheet_by_name(name) for name in names}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
             # A sheet of notes holds no row with two numbers.
             tables = [
                 name

@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from capacitas.core.limits import require_bytes
 MAX_BYTES = 4 * 10**9
 ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
 
+_UNCHECKED_BYTES = 2**28
 _UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # What NumPy and zipfile raise for a damaged file. A damaged header can also claim a huge array.
 _DAMAGE = (ValueError, EOFError, MemoryError, RuntimeError, SyntaxError)
@@ -69,23 +71,26 @@ def require_room(path: Path, size: int) -> None:
 
 
 def read_text(path: Path, encoding: str) -> tuple[str, bool]:
-    """The text in a file, and whether the file is uncompressed UTF-8 with the usual line ends."""
-    unpack: Any = _UNPACKERS.get(path.suffix.lower())
-    opener: Any = unpack or open
-    with decoding(path, f"{path.suffix} text"), opener(path, "rt", encoding=encoding) as file:
-        # Seeking unpacks without keeping, and stops at the end.
-        require_room(path, file.buffer.seek(MAX_BYTES + 1) if unpack else path.stat().st_size)
-        file.seek(0)
-        try:
-            text = file.read().removeprefix("\ufeff")
-        except UnicodeError:
-            text = "\0"
-        if "\0" in text:
-            raise CapacitasError(
-                f"{path} is not {encoding} text. Save it in UTF-8, or give its encoding, "
-                "such as --encoding cp1252 or --encoding utf-16."
-            )
-        return text, not unpack and encoding == "utf-8" and file.newlines in ("\n", "\r\n")
+    """The text in a file, and whether the file is uncompressed UTF-8 with no old Mac line ends."""
+    opener: Any = _UNPACKERS.get(path.suffix.lower(), open)
+    with decoding(path, f"{path.suffix} text"), opener(path, "rb") as file:
+        # Only unpacking tells a size for sure. Past the start, seeking does so without keeping anything.
+        content: Any = b"" if opener is open else file.read(min(_UNCHECKED_BYTES, MAX_BYTES))
+        require_room(path, size := path.stat().st_size if opener is open else file.seek(MAX_BYTES + 1))
+        if size > len(content):
+            file.seek(0)
+            content = mmap(file.fileno(), 0, access=ACCESS_READ) if opener is open else file.read()
+    try:
+        text = str(content, encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise CapacitasError(
+            f"{path} is not {encoding} text. Save it in UTF-8, or give its encoding, "
+            "such as --encoding cp1252 or --encoding utf-16."
+        )
+    unix = text.replace("\r\n", "\n") if "\r" in text else text
+    return unix.replace("\r", "\n"), opener is open and encoding == "utf-8" and "\r" not in unix
 
 
 def read_arrays(path: Path) -> dict[str, Array]:

@@ -70,7 +70,7 @@ def read_table(
         The names of the inputs, in the order wanted. By default, and in a file that names no inputs,
         they are all other columns in the file's order, less those that name or number the rows.
     width
-        The number of columns that a network reads. In a table that has just so many, none is taken for row numbers.
+        The number of columns that a network reads. Of just so many, none is taken for row numbers.
     categories
         Those of an earlier table. By default they are found. Patterns have none and no `width`, and any
         column of words names them.
@@ -184,7 +184,7 @@ class _Reader:
             return (self.earlier == {} and self.width is None) or (len(cells) > 3 and cells.is_unique)
         if source.named and _INDEX_NAME.fullmatch(name) and len(cells) > 2 and cells.is_unique:
             return bool(column or (cells % 1 == 0).all())
-        return len(cells) >= 10 and counts(cells.iloc[:3]) and counts(cells)
+        return len(cells) >= 10 and counts(cells.to_numpy())
 
     def _check_places(self) -> None:
         """Each input of a table with a header needs a name of its own, by which a later table is matched."""
@@ -224,10 +224,8 @@ class _Reader:
 
     def _whole_rows(self, numbers: Array, labels: Column | None) -> Array | slice:
         """An index of the rows to use. Refuses a cell that is no finite number, unless it may be skipped."""
-        finite, lacking = (
-            np.isfinite(numbers),
-            labels.lacks_label() if labels else np.zeros(len(numbers), bool),
-        )
+        finite = np.isfinite(numbers)
+        lacking = labels.lacks_label() if labels else np.zeros(len(numbers), bool)
         if finite.all() and not lacking.any():
             return slice(None)
         missing = np.isnan(numbers)
