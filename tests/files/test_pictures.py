@@ -86,6 +86,11 @@ def test_what_a_mask_hides_does_not_move_the_split(tmp_path):
     assert (signs_in(tmp_path / "cue.png")[known] == -1).all()
 
 
+def test_a_png_needs_no_suffix(tmp_path):
+    painted(255, 0).save(tmp_path / "download", format="PNG")
+    assert np.array_equal(signs_in(tmp_path / "download"), SIGNS)
+
+
 def test_grey_levels_come_as_they_are(tmp_path):
     painted(204, 51).save(tmp_path / "grey.png")
     (block,) = read_values([tmp_path / "grey.png"]).blocks

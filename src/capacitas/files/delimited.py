@@ -55,7 +55,8 @@ class Delimited(Source):
         end = (text.find("\n", last) + 1 or len(text)) if (last := text.rfind("#")) >= 0 else 0
         if end:
             top = _COMMENT.sub(self._unless_a_row, text[:end])
-            text = (re.sub(r"[ \t]#[ \t].*", "", top) if self._separator == " " else top) + text[end:]
+            top = re.sub(r"[ \t]#[ \t].*", "", top) if self._separator == " " else top
+            text = text.replace(text[:end], top, 1)
         if options.transpose:
             rows = [cells for cells in self._split(text.split("\n")) if any(cells)]
             self._separator, remarks = ";" if self._separator == " " else self._separator, None
@@ -288,7 +289,7 @@ def _separator(lines: list[str]) -> str:
 
     best = max("\t;|,", key=merit)
     splits, values, _ = merit(best)
-    # Spaces also stand inside labels and dates, so they count only where nothing else finds the numbers.
+    # Spaces also stand inside labels and dates, so they count only where numbers would be glued together.
     spaced = merit(" ")
     rows = list(_split(lines, best))
     glued = [cell for row in rows for cell in row if re.fullmatch(r"[-+\d.e]+\s+[-+\d.e]+(\s.*)?", cell)]

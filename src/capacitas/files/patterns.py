@@ -21,6 +21,7 @@ from capacitas.files.options import AS_IT_IS, Reading
 from capacitas.files.pictures import (
     PICTURE_SUFFIXES,
     Shape,
+    is_picture,
     read_picture,
     size_text,
     split_level,
@@ -87,7 +88,7 @@ def read_values(
         raise CapacitasError("Give at least one picture, folder or array.")
     tables: dict[Path, Numbers] = {}
     for path in files:
-        if path.suffix.lower() not in PICTURE_SUFFIXES:
+        if not is_picture(path):
             if resize:
                 raise CapacitasError(f"Only pictures can be resized, and {path} is not one.")
             tables[path] = read_numbers(path, options, columns)

@@ -28,6 +28,14 @@ _MID_GREY = 127
 _HOT_SHARE = 1e-4
 
 
+def is_picture(path: Path) -> bool:
+    """Whether a file is named as a picture, or is a PNG or JPEG under any name."""
+    if path.suffix.lower() in PICTURE_SUFFIXES or not path.is_file():
+        return path.suffix.lower() in PICTURE_SUFFIXES
+    with reading(path), path.open("rb") as file:
+        return file.read(4).startswith((b"\x89PNG", b"\xff\xd8\xff"))
+
+
 def read_picture(path: Path, resize: Shape | None = None) -> Array:
     """Grey levels from 0 to 1, of shape (pages, height, width), where `resize` may set the last two."""
     with _opened(path) as picture:
