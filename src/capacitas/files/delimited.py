@@ -29,6 +29,8 @@ _SAMPLE = 50  # cells of a row that are looked at
 _MARKS: dict[str | None, str] = {"point": ".", "comma": ","}
 _DOUBTFUL = re.compile(r"[+−-]?[1-9]\d?\d?([.,])\d{3}")
 _Cells = Mapping[int, Mapping[int, str]]  # by column and row
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _NO_MARK = "\x01"  # makes pandas leave as text every number that has a decimal mark
 
 
@@ -238,7 +240,7 @@ class Delimited(Source):
         list(islice(self._split(lines), self._start))
         skipped = sum(map(len, self._lines)) - sum(map(len, lines))
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
+            frame: pd.DataFrame = pd.read_csv(
                 self.path.absolute() if self._by_name else io.BytesIO(self._text[skipped:].encode()),
                 compression=None,
                 sep=r"\s+" if self._separator == " " else self._separator,
@@ -251,6 +253,7 @@ class Delimited(Source):
                 na_values=[""],
                 skipinitialspace=True,
                 skip_blank_lines=False,
+                **_EXACT,
             )
         frame.index += self._start
         return frame

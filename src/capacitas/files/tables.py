@@ -130,11 +130,8 @@ class _Reader:
         self._check_places()
         categories = self._categories()
         labels = None if self.label is None else self._column(self.label)
-        frame = (
-            self.frame.copy(deep=False)
-            if np.array_equal(self.frame.columns, self.places)
-            else self.frame[self.places]
-        )
+        everything = np.array_equal(self.frame.columns, self.places)
+        frame = (self.frame if everything else self.frame[self.places]).copy(deep=False)
         for place, column in self.worded.items():
             frame[place] = column.values[column.codes]
         numbers = frame.to_numpy(dtype=None if frame.dtypes.nunique() == 1 else np.float64)
