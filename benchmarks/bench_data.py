@@ -77,9 +77,7 @@ def formats(folder):
     ]:
         case = f"{2000 if name == 't.xlsx' else len(X):,} × 100"
         ours, theirs = partial(read_inputs, folder / name), partial(peer, folder / name, **options)
-        yield Row(
-            f"read {name[1:]}", case, timed(ours, warm=False), peer.__name__, timed(theirs, warm=False), 0.5
-        )
+        yield Row(f"read {name[1:]}", case, timed(ours), peer.__name__, timed(theirs), 0.5)
 
 
 def classifiers():
