@@ -37,6 +37,11 @@ class Memory:
     take one state or a batch, in any two-valued coding.
     """
 
+    columns: tuple[str, ...] | None = None
+    """The name of each neuron, if the patterns came from a table that has them."""
+    grey_levels: tuple[float | None, ...] = ()
+    """For patterns that came from pictures, the level from 0 to 1 that parted dark from light."""
+
     def __init__(
         self,
         model: MemoryModel,

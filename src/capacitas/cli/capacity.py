@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 import capacitas as cap
 from capacitas.cli.options import Command, Options, group, numbers, with_options
 from capacitas.cli.output import Json, emit
-from capacitas.cli.shared import LOCAL, Compute, Encoding, Header, Ignore, check_picture, save_picture
+from capacitas.cli.shared import LOCAL, Compute, ReadingOptions, check_picture, save_picture
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import MODELS, Model, Task
 from capacitas.core.patterns import Patterns
@@ -19,6 +19,7 @@ from capacitas.core.spec import as_text, plain
 from capacitas.core.text import table
 from capacitas.core.theory import OrderParameters, Prediction
 from capacitas.experiments.grid import expand
+from capacitas.files.options import AS_IT_IS
 
 
 @Parameter(name="*", group=group("Measuring"))
@@ -35,7 +36,7 @@ class Measuring:
     seed
         Fixes the result. By default one is drawn, and printed.
     data
-        A table of your own patterns, one a row (CSV, TSV, .npy or .npz). Wiring then defaults to full.
+        A table of your own patterns, one a row, in any format that fit reads. Wiring then defaults to full.
     results
         A result store in which to keep the trials, so that a second run does only what is missing.
     """
@@ -44,9 +45,7 @@ class Measuring:
     inputs_per_unit: int | None = None
     seed: int | None = None
     data: Path | None = None
-    ignore: Ignore = ()
-    header: Header = None
-    encoding: Encoding = "utf-8"
+    reading: ReadingOptions = AS_IT_IS
     results: Path | None = None
 
     def model(self, kind: type[Model], given: dict[str, Any]) -> Any:
@@ -60,9 +59,9 @@ class Measuring:
         if self.data:
             from capacitas.files.tables import read_inputs
 
-            rows = read_inputs(self.data, ignore=self.ignore, header=self.header, encoding=self.encoding)
-        elif self.ignore or self.header is not None or self.encoding != "utf-8":
-            raise CapacitasError("--ignore, --header and --encoding describe a table, so they need --data.")
+            rows = read_inputs(self.data, self.reading)
+        else:
+            self.reading.refuse("a measurement without --data")
         settings = {"inputs_per_unit": self.inputs_per_unit, "seed": self.seed}
         with compute.running(self.results) as running:
             return verb(model, self.size, data=rows, **settings, **running, **options)

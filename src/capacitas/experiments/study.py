@@ -21,6 +21,7 @@ from capacitas.experiments.capacity_job import Experiment
 from capacitas.experiments.experiment import build_task, task_options
 from capacitas.experiments.grid import MAX_EXPERIMENTS, alternatives, expand, grid_size
 from capacitas.experiments.scan_job import Sweep
+from capacitas.files.options import Reading, with_keys
 
 _MAX_BYTES = 10**7
 _SHARED_KEYS = ("model", "size", "inputs_per_unit", "patterns", "data")
@@ -88,7 +89,7 @@ class _Reader:
         except RecursionError:
             raise CapacitasError(f"{self._place(number, None)}: its tables are nested too deeply.") from None
         except CapacitasError as error:
-            raise CapacitasError(f"{self._place(number, error.key)}: {error}") from None
+            raise CapacitasError(f"{self._place(number, error.key)}: {with_keys(str(error))}") from None
         return Study(seed, list(found.values()))
 
     def _outline(self) -> tuple[int | None, list[Mapping[str, Any]]]:
@@ -101,10 +102,17 @@ class _Reader:
         return None if seed is None else settle_seed(seed), list(tables)
 
     def _experiments(self, table: Mapping[str, Any]) -> Iterator[Experiment | Sweep]:
-        datasets: dict[str, Dataset] = {}
+        datasets: dict[tuple[str, Reading], Dataset] = {}
         for kind, part, lists in _by_model(table):
             options = task_options(kind)
-            known = [*_SHARED_KEYS, *_SEARCH_KEYS, *_SCAN_KEYS, *kind.defaults(), *options]
+            known = [
+                *_SHARED_KEYS,
+                *_SEARCH_KEYS,
+                *_SCAN_KEYS,
+                *kind.defaults(),
+                *options,
+                *Reading.defaults(),
+            ]
             for key in part:
                 if key not in known:
                     raise unknown(f"key for a {kind.name}", key, known)
@@ -114,14 +122,17 @@ class _Reader:
                 model = build({key: point[key] for key in kind.defaults() if key in point})
                 if file is not None and not isinstance(file, str | PathLike):
                     raise CapacitasError(f"data must be the path of a table, not {file!r}.", "data")
-                if file is not None and str(file) not in datasets:
+                reading = Reading.from_keys(point)
+                if file is None:
+                    reading.refuse("an experiment without data")
+                elif (str(file), reading) not in datasets:
                     from capacitas.files.tables import read_inputs
 
-                    datasets[str(file)] = Dataset(read_inputs(self.folder / file))
+                    datasets[str(file), reading] = Dataset(read_inputs(self.folder / file, reading))
                 task = build_task(
                     model,
                     Patterns.build(patterns) if isinstance(patterns, Mapping) else patterns,
-                    None if file is None else datasets[str(file)],
+                    None if file is None else datasets[str(file), reading],
                     {key: point[key] for key in options if key in point},
                 )
                 yield self._job(task, point)
@@ -199,7 +210,15 @@ def _by_model(table: Mapping[str, Any]) -> Iterator[tuple[type[Model], dict[str,
             raise
         own = {key: [value] for key, value in model.parameters().items()} if model else {}
         settings = own | {key: value for key, value in table.items() if key != "model"}
-        yield kind, settings, [key for key in table if kind.takes_list(key) or key in ("alphas", "counts")]
+        yield (
+            kind,
+            settings,
+            [
+                key
+                for key in table
+                if kind.takes_list(key) or Reading.takes_list(key) or key in ("alphas", "counts")
+            ],
+        )
 
 
 def _merged(first: Experiment | Sweep | None, second: Experiment | Sweep) -> Experiment | Sweep:

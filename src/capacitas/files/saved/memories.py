@@ -20,11 +20,14 @@ class MemoryHeader(Coded):
     neurons: Annotated[int, Field(ge=1)]
     names: tuple[str, ...] | None
     shape: tuple[int, ...] | None
+    columns: tuple[str, ...] | None = None
+    grey_levels: tuple[float | None, ...] = ()
 
 
 def taken_apart(network: Memory) -> tuple[Header, dict[str, Array | None]]:
     common: dict[str, Any] = {"model": described(network.model, MODELS), "seed": network.seed}
     common |= {"low": network.coding.low, "dtype": network.coding.dtype}
+    common |= {"columns": network.columns, "grey_levels": network.grey_levels}
     patterns = network.patterns
     return MemoryHeader(**common, neurons=patterns.shape[1], names=network.names, shape=network.shape), {
         "patterns": np.packbits(patterns > 0, axis=1)
@@ -40,4 +43,6 @@ def put_together(header: MemoryHeader, arrays: dict[str, Array]) -> Memory:
     bits = np.unpackbits(packed.astype(np.uint8, copy=False), axis=1, count=header.neurons)
     patterns = Coding(header.low, header.dtype).decode(two_valued(bits, "patterns")[0])
     model = model_of(header, MemoryModel)
-    return store(model, patterns, seed=header.seed, names=header.names, shape=header.shape)
+    memory = store(model, patterns, seed=header.seed, names=header.names, shape=header.shape)
+    memory.columns, memory.grey_levels = header.columns, header.grey_levels
+    return memory
