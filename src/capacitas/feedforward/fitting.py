@@ -25,6 +25,7 @@ MAX_CLASSES = 200
 
 _NO_VARIANCE = 1e-10
 _LEAST_SHARE = 0.2
+_SOFTNESS = 0.01  # rows of each class
 _WEIGHT_NORM = 3.0  # sets how soon tanh turns a machine's field into a whole vote
 
 
@@ -107,9 +108,9 @@ def _soft_machine(machine: Machine, rows: Array, labels: Signs, rng: np.random.G
 
 
 def _boundary(scores: Floats, labels: Signs) -> float:
-    """Where a logistic curve in the score passes one half. Platt's softened labels keep its slope finite."""
+    """Where a logistic curve in the score passes one half. Slightly soft labels keep its slope finite."""
     ups = np.count_nonzero(labels > 0)
-    targets = np.where(labels > 0, (ups + 1) / (ups + 2), 1 / (len(labels) - ups + 2))
+    targets = np.where(labels > 0, 1 - _SOFTNESS / ups, _SOFTNESS / (len(labels) - ups))
     design = np.column_stack([scores, np.ones(len(scores))])
 
     def loss(line: Floats) -> tuple[float, Floats]:
