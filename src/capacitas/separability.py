@@ -33,10 +33,10 @@ from capacitas.manifolds.models import Extent
 from capacitas.manifolds.simulation import Projecting
 
 _MAX_TRIALS = 20_000
-_FEWEST_DRAWS = 40
 _ROUGHLY = Goal(Precision.of("5%"), 1000)
 _AGREEMENT = 1.3  # the most that mean field may differ from the cone, as a factor
 _UNEVEN = 1.25
+_LARGE = 10**6  # entries
 _Several = Annotated[int, Field(ge=2, le=10**6)] | None
 
 
@@ -81,7 +81,7 @@ def manifold_capacity(
         dichotomy a row and the classes in sorted order.
     intercept
         Whether the plane has a free constant, which counts as one dimension. If not, it passes through the
-        origin of `X` as given. Mean field has none, and instead moves the origin to the middle of the classes.
+        origin of `X` as given. For mean field it moves the origin to the middle of the classes.
     margin
         For mean field: the margin, in units of the distance from the origin to each class's centre.
     check
@@ -139,6 +139,10 @@ def manifold_capacity(
         checked("points_per_class", points_per_class, Count | None),
     )
     shares = Shares.of(wholes, count, points, bool(repeats))
+    if not isinstance(dichotomies, str) and any(
+        len(one.labels) > (shares.classes or np.inf) for one in wholes
+    ):
+        raise CapacitasError("Given dichotomies cannot follow a random choice of classes. Name an ensemble.")
     seed = _seed(seed, running)
 
     def analysed(name: Any, repeat: int) -> ManifoldCapacity:
@@ -257,6 +261,8 @@ class _Analysis:
             )
         elif result.alpha is None:
             return result
+        if result.separable == 1 and points.size > _LARGE:
+            points = points.astype(np.float32)  # twice as fast, and there is no tie for rounding to break
         trials = Projecting(points, self.manifolds.codes, self.dichotomies, self.intercept, task)
         reach = Reach(max(1, round(start)), points.shape[1], "the data has no more", smooth=True)
         needed = trials.bytes_needed(min(reach.most, 2 * reach.start))
@@ -311,9 +317,9 @@ class _Analysis:
 
     def _cone_result(self, goal: Goal) -> ManifoldCapacity:
         cone, count = self._cone, len(self.manifolds.labels)
-        batches = Batches(
-            cone.draws, DRAWS_A_TRIAL, 1, max(_FEWEST_DRAWS, self.dichotomies.cycle or 0), count
-        )
+        # Where draws are slow, a few must do to find that the data is not separable.
+        fewest = 16 if cone.points.size > _LARGE else max(40, self.dichotomies.cycle or 0)
+        batches = Batches(cone.draws, DRAWS_A_TRIAL, 1, fewest, count)
         job = Averaging(
             *self._named("cone"),
             batches,
@@ -333,13 +339,13 @@ class _Analysis:
             trials=job.trials,
             needs=tuple(np.where(separable, active, np.inf).tolist()),
         )
-        only = f"Only {share:.1%} of the dichotomies are separable with the {rank:,} independent features"
         if share >= 0.5:
-            limited = f"{only}, so the capacity is limited by their number, and too high."
+            limited = "Not every dichotomy is separable, so the features' number limits N* and flatters α."
             return _settled(result, job, *[limited] * (share < 1))
         message = (
-            f"{only}, so there is no dimension at which half are. Use fewer points, as with points_per_class, "
-            "or more features. Standardise features whose scales differ by thousands."
+            f"With the {rank:,} independent features {share:.1%} of the dichotomies are separable, so there "
+            "is no dimension at which half are. Use more features, or fewer points as with points_per_class. "
+            "If the features' scales differ by thousands, standardise them."
         )
         return replace(result, stopped="not separable", message=message)
 

@@ -160,7 +160,8 @@ class Narrowing(_ClassesJob):
         self.search = Search(reach, goal.max_trials, lambda crossing: goal.excess(self._loads(crossing)) <= 1)
 
     def _loads(self, crossing: Crossing) -> Interval:
-        return self.classes / crossing.count, self.classes / crossing.high, self.classes / crossing.low
+        alpha, low, high = (self.classes / _evenly(d) for d in (crossing.count, crossing.high, crossing.low))
+        return alpha, low, high
 
     @property
     def trials(self) -> int:
@@ -175,3 +176,9 @@ class Narrowing(_ClassesJob):
 
     def record(self, count: int, outcomes: list[Any]) -> None:
         self.search.record(count, outcomes)
+
+
+def _evenly(dimension: float) -> float:
+    """The fit joins whole dimensions by lines in ln d. N* joins them in d, which matters if they are few."""
+    whole = math.floor(dimension)
+    return whole + math.log(dimension / whole) / math.log1p(1 / whole) if whole else dimension

@@ -214,7 +214,7 @@ def _cells(one: ManifoldCapacity) -> list[object]:
         one.name,
         one.method,
         one.estimate(),
-        f"{one.sampling_low:.3g} to {one.sampling_high:.3g}" if one.sampling_high else "",
+        f"{one.sampling_low:#.3g} to {one.sampling_high:#.3g}" if one.sampling_high else "",
         shown(one.alpha and one.dimension, ",.1f"),
         shown(one.separable, ".0%" if one.separable == 1 else ".1%"),
         *map(shown, (one.shuffled, one.radius, one.anchor_dimension)),
@@ -224,8 +224,9 @@ def _cells(one: ManifoldCapacity) -> list[object]:
 
 def _setting(one: ManifoldCapacity) -> str:
     fewest, most = min(c.points for c in one.classes), max(c.points for c in one.classes)
+    sizes = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
     parts = [
-        f"{len(one.classes):,} classes of {fewest:,}{f' to {most:,}' * (most > fewest)} point{'s' * (most > 1)}",
+        f"{len(one.classes):,} classes of {sizes} point{'s' * (most > 1)}",
         f"{one.subsamples} subsamples" if one.subsamples else "",
         f"{one.dichotomies} dichotomies",
         "free intercept" if one.intercept else "no intercept",
@@ -247,19 +248,24 @@ def pooled(parts: Sequence[ManifoldCapacity], left_out: float) -> ManifoldCapaci
     for dimension, tally in (item for part in parts for item in part.failures.items()):
         sums = zip(vars(failures.get(dimension, Tally())).values(), vars(tally).values(), strict=True)
         failures[dimension] = Tally(*map(sum, sums))
-    worst = max(parts, key=lambda part: (part.alpha is None, part.stopped != "precision"))
+    worst = max(
+        parts, key=lambda part: (part.alpha is None, part.stopped != "precision", -(part.separable or 0))
+    )
     whole = replace(
         worst,
         separable=_mean([part.separable for part in parts]),
         shuffled=_mean([part.shuffled for part in parts]),
         trials=sum(part.trials for part in parts),
         subsamples=len(parts),
+        notes=tuple(
+            n if all(n in part.notes for part in parts) else f"In one subsample: {n}" for n in worst.notes
+        ),
         needs=tuple(need for part in parts for need in part.needs),
         failures=failures,
         classes=tuple(_mean_class(one, parts) for one in worst.classes),
     )
     if lacking := sum(part.alpha is None for part in parts):
-        message = f"{lacking} of {len(parts)} subsamples have no capacity. The first: {worst.message}"
+        message = f"{lacking} of {len(parts)} subsamples have no capacity. For one: {worst.message}"
         return replace(whole, message=message)
     alphas, lows, highs = np.array([(part.alpha, part.low, part.high) for part in parts], dtype=float).T
     alpha, between = float(alphas.mean()), float(alphas.var(ddof=1))

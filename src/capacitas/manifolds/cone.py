@@ -44,7 +44,7 @@ class Cone:
     @classmethod
     def of(cls, manifolds: Manifolds, dichotomies: Dichotomies, intercept: bool, seed: int) -> Cone:
         span = _span(manifolds, intercept)
-        if not span.length:
+        if span.length <= 1e-13 * np.abs(manifolds.origin(intercept)).sum():  # the rounding of a mean
             raise CapacitasError("All rows of X are the same point, so nothing tells the classes apart.")
         return cls(span.points, span.gram, manifolds.codes, dichotomies, intercept, seed)
 
@@ -71,7 +71,7 @@ class Cone:
         return np.column_stack([active, separable, (signs > 0).mean(axis=1)])
 
 
-def is_separable(rows: Floats) -> bool:
+def is_separable(rows: Array) -> bool:
     """Whether some vector has a positive product with all rows, which are of about unit length."""
     # The points were rotated, so an exact tie may have become a margin of the size of rounding.
     return max_margin(rows).margin > 1e-10

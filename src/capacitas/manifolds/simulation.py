@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from capacitas.core.arrays import Array, Floats, Signs
+from capacitas.core.arrays import Array, Signs
 from capacitas.core.model import Task
 from capacitas.core.patterns import GeneratedPatterns
 from capacitas.manifolds.cone import is_separable
@@ -23,7 +23,7 @@ class Projecting:
     A `readout` is the task of a machine, whose learner then takes the place of the exact solver.
     """
 
-    points: Floats
+    points: Array
     codes: Array
     dichotomies: Dichotomies
     intercept: bool
@@ -51,17 +51,19 @@ class Projecting:
     def _own_intercept(self) -> bool:
         return bool(self.readout and getattr(self.readout.model, "intercept", False))
 
-    def _inputs(self, size: int, constant: bool, rng: np.random.Generator) -> Floats:
+    def _inputs(self, size: int, constant: bool, rng: np.random.Generator) -> Array:
         """Columns of mean square about 1, the last of them constant if that is asked for."""
-        directions = np.zeros((self.points.shape[1], size))
+        directions = np.zeros((self.points.shape[1], size), self.points.dtype)
         features = len(directions) - self.intercept
-        directions[:features, : size - constant] = rng.standard_normal((features, size - constant))
-        inputs: Floats = self.points @ directions
+        directions[:features, : size - constant] = rng.standard_normal(
+            (features, size - constant), np.float32
+        )
+        inputs: Array = self.points @ directions
         if constant:
             inputs[:, -1] = 1
         return inputs
 
-    def _examples(self, rng: np.random.Generator, count: int, size: int) -> tuple[Floats, Signs]:
+    def _examples(self, rng: np.random.Generator, count: int, size: int) -> tuple[Array, Signs]:
         # A machine may tell a dichotomy from its mirror image.
         labels = self.dichotomies.draw(1, rng)[0] * (
             1 if self.dichotomies.name == "given" else rng.choice([-1, 1])

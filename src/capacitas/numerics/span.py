@@ -11,7 +11,7 @@ from capacitas.numerics.whitening import principal_axes
 FAINTEST = 1e-10
 """A direction counts if the points' variance along it is this share of their mean square length."""
 SMALL = 1024  # points, whose products with each other are always kept
-_SLAB = 2**18
+_SLAB = 2**16
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def span_of(rows: Array, origin: Floats, constant: float = 0.0) -> Span:
 
 
 def _keeps_gram(count: int, size: int) -> bool:
-    return count <= max(SMALL, 1.35 * size)
+    return count <= max(SMALL, 1.3 * size)
 
 
 def _shifted(rows: Array, origin: Floats, unit: float) -> Floats:
@@ -61,9 +61,10 @@ def _by_products(rows: Array, origin: Floats, unit: float, spare: int) -> Span:
     """The pivoted Cholesky factor of the rows' products."""
     count, size = rows.shape
     upper = np.zeros((count, count), order="F")
-    for part in slabs(size, count, _SLAB, least=256):
-        slab = _shifted(rows[:, part], origin[part], unit)
-        upper = blas.dsyrk(1.0, slab.T, 1.0, upper, trans=True, overwrite_c=True)
+    for part in slabs(size, count, 4 * _SLAB, least=256):
+        blas.dsyrk(
+            1.0, _shifted(rows[:, part], origin[part], unit).T, 1.0, upper, trans=True, overwrite_c=True
+        )
     if not (square := np.trace(upper) / count):
         return Span(np.zeros((count, spare)), upper.T, 0.0, 1.0)
     upper /= square
