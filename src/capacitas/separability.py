@@ -21,7 +21,7 @@ from capacitas.experiments.engine import Running, execute
 from capacitas.experiments.experiment import build_task, task_options
 from capacitas.experiments.fit import Tally
 from capacitas.experiments.identity import Identity, identify
-from capacitas.experiments.manifold_jobs import Averaging, Batches, Goal, Narrowing
+from capacitas.experiments.manifold_jobs import Averaging, Batches, Narrowing, Stopping
 from capacitas.experiments.manifold_results import ClassGeometry, ManifoldCapacities, ManifoldCapacity, pooled
 from capacitas.experiments.store import writing
 from capacitas.experiments.workers import one_blas_thread
@@ -33,7 +33,7 @@ from capacitas.manifolds.models import Extent
 from capacitas.manifolds.simulation import Projecting
 
 _MAX_TRIALS = 20_000
-_ROUGHLY = Goal(Precision.of("5%"), 1000)
+_ROUGHLY = Stopping(Precision.of("5%"), 1000)
 _AGREEMENT = 1.3  # the most that mean field may differ from the cone, as a factor
 _UNEVEN = 1.25
 _LARGE = 10**6  # entries
@@ -129,7 +129,7 @@ def manifold_capacity(
     task = _readout_task(readout, learner, intercept)
     budget = checked("max_trials", max_trials, Annotated[int, Field(ge=8, le=10**7)] | None)
     goal, repeats = (
-        Goal(Precision.of(precision), budget or _MAX_TRIALS),
+        Stopping(Precision.of(precision), budget or _MAX_TRIALS),
         checked("subsamples", subsamples, _Several),
     )
     sets = _data_sets(X, classes)
@@ -210,7 +210,7 @@ class _Analysis:
     margin: float
     check: bool
     readout: Task | None
-    goal: Goal
+    goal: Stopping
     seed: int
     running: Running
 
@@ -301,7 +301,7 @@ class _Analysis:
         marks = [] if self.running.get("results") is None else [f"data={self.manifolds.digest}"]
         return title, identify(settings, subject, *marks)
 
-    def _mean_field_job(self, anchors: Anchors, goal: Goal) -> Averaging:
+    def _mean_field_job(self, anchors: Anchors, goal: Stopping) -> Averaging:
         batches = Batches(anchors.draws, PAIRS_A_TRIAL, 2, 2 * PAIRS_A_TRIAL, 1.0)
         job = Averaging(
             *self._named("mean-field", margin=anchors.margin), batches, anchors.bytes_needed, goal
@@ -315,7 +315,7 @@ class _Analysis:
         tally = Tally().plus(draws[:cycle, 1])
         return tally.rate, tally.rate if tally.trials == cycle else tally.interval(level=0.999)[1]
 
-    def _cone_result(self, goal: Goal) -> ManifoldCapacity:
+    def _cone_result(self, goal: Stopping) -> ManifoldCapacity:
         cone, count = self._cone, len(self.manifolds.labels)
         # Where draws are slow, a few must do to find that the data is not separable.
         fewest = 16 if cone.points.size > _LARGE else max(40, self.dichotomies.cycle or 0)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from scipy.stats import ortho_group
+from sklearn.datasets import load_breast_cancer
 
 import capacitas as cap
 from capacitas.manifolds.cone import Cone
@@ -37,9 +38,10 @@ def test_the_methods_agree_on_two_classes(capacity):
 
 
 def test_two_points_need_one_and_a_half_dimensions(capacity):
-    for method in ("cone", "simulation"):
+    """The cone's intercept is a constant of 10, which leaves a wedge just short of a half-plane."""
+    for method, dimension in (("cone", 0.5 + 2 / np.pi * np.arctan(10)), ("simulation", 1.5)):
         found = capacity([[0.0], [1.0]], [0, 1], method=method, max_trials=400)
-        assert found.low < 2 / 1.5 < found.high
+        assert found.alpha == pytest.approx(2 / dimension, abs=found.high - found.low)
 
 
 @pytest.mark.parametrize("copies", [1, 12], ids=["by products", "by axes"])
@@ -51,6 +53,18 @@ def test_the_result_ignores_translation_rotation_scale_and_dtype(capacity, first
     found = [capacity(rows, y, max_trials=64).alpha for rows in (X, *variants, X.astype(np.float32))]
     assert found == [found[0]] * 6
     assert found[0] > 0
+
+
+@pytest.mark.parametrize("kind", ["one large feature", "one far point", "raw measurements"])
+def test_faint_directions_count(capacity, kind):
+    X, y = np.random.default_rng(0).standard_normal((60, 100)), np.arange(60) % 6
+    if kind == "raw measurements":
+        X, y = load_breast_cancer(return_X_y=True)
+    else:
+        X[np.s_[:, 0] if kind == "one large feature" else 0] *= 1e6
+    cone, simulated = (capacity(X, y, method=name, precision="3%") for name in ("cone", "simulation"))
+    assert (cone.separable, cone.rank) == (1, min(len(X) - 1, X.shape[1]))
+    assert cone.alpha == pytest.approx(simulated.alpha, rel=0.08)  # four standard errors
 
 
 def test_rounding_is_no_dimension(capacity):

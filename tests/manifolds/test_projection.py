@@ -21,6 +21,7 @@ def cases():
     yield pytest.param(normal((60, 5)) @ normal((5, 40)), id="low rank")
     yield pytest.param(rng.integers(0, 2, (80, 6)).astype(float), id="corners and zeros")
     yield pytest.param(normal((60, 40)) * np.geomspace(1e-3, 1e3, 60)[:, None], id="uneven lengths")
+    yield pytest.param(normal((60, 40)) * np.append(1, np.full(39, 1e-6)), id="faint directions")
 
 
 @pytest.mark.parametrize("with_gram", [True, False])

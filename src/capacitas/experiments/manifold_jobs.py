@@ -24,7 +24,7 @@ Interval = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
-class Goal:
+class Stopping:
     """When a job may stop."""
 
     precision: Precision
@@ -39,7 +39,7 @@ class Goal:
 
 def half_width(variance: float, samples: int) -> float:
     """Of Student's 95% interval for a quantity whose variance was estimated from this many samples."""
-    return float(stdtrit(samples - 1, 0.975)) * variance**0.5
+    return float(stdtrit(samples - 1, 0.975) * variance**0.5)
 
 
 class _ClassesJob:
@@ -48,7 +48,9 @@ class _ClassesJob:
     question = ""
     detailed = False
 
-    def __init__(self, title: str, identity: Identity, trial: Trial, bytes_needed: float, goal: Goal) -> None:
+    def __init__(
+        self, title: str, identity: Identity, trial: Trial, bytes_needed: float, goal: Stopping
+    ) -> None:
         self.title, self.identity, self.trial, self.goal = title, identity, trial, goal
         self.bytes_needed = bytes_needed
         self.error: str | None = None
@@ -95,7 +97,7 @@ class Averaging(_ClassesJob):
         identity: Identity,
         batches: Batches,
         bytes_needed: float,
-        goal: Goal,
+        goal: Stopping,
         hopeless: Callable[[Floats], bool] | None = None,
     ) -> None:
         super().__init__(title, identity, partial(_as_bytes, batches.function), bytes_needed, goal)
@@ -151,7 +153,7 @@ class Narrowing(_ClassesJob):
         identity: Identity,
         trial: Trial,
         bytes_needed: float,
-        goal: Goal,
+        goal: Stopping,
         reach: Reach,
         classes: int,
     ) -> None:

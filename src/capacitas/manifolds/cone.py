@@ -24,8 +24,9 @@ from capacitas.numerics.span import Span, span_bytes, span_of
 
 DRAWS_A_TRIAL = 8
 
-_INTERCEPT = 10.0  # times the length of a point. Ten times as much moves N* by under 0.1%.
+_INTERCEPT = 10.0  # times the length of a point. More would cost digits, and adds at most 0.064 to N*.
 _SUSPECT = 1e-7  # a variance this faint may be the rounding of the entries
+_NOTHING = 1e-17
 _ON_THE_FACE = 1e-6
 _LESS = "Use fewer points, as with points_per_class."
 
@@ -52,7 +53,7 @@ class Cone:
     def bytes_needed(self) -> float:
         """What a worker needs beyond the points, which workers share."""
         count, rank = self.points.shape
-        return 8.0 * (2 * count * rank + 2 * rank**2 + 4 * DRAWS_A_TRIAL * count)
+        return 8.0 * float(2 * count * rank + 2 * rank**2 + 4 * DRAWS_A_TRIAL * count)
 
     def draws(self, number: int, rng: np.random.Generator) -> Floats:
         """For each draw its active points, whether it is separable, and its share of points labelled +1."""
@@ -81,12 +82,16 @@ def _span(manifolds: Manifolds, intercept: bool) -> Span:
     count, size = manifolds.rows.shape
     job = f"The cone of {count:,} points with {size:,} features"
     require_bytes(manifolds.rows.nbytes + span_bytes(count, size), job, _LESS)
-    span = span_of(manifolds.rows, manifolds.origin(intercept), _INTERCEPT * intercept)
-    if span.weakest < _SUSPECT:
-        require_bytes(80.0 * count * size, f"{job}, some of whose directions may be rounding,", _LESS)
-        if (rows := resolved(manifolds.rows)[0]) is not manifolds.rows:
-            return span_of(rows, replace(manifolds, rows=rows).origin(intercept), _INTERCEPT * intercept)
-    return span
+    rows, origin, constant = manifolds.rows, manifolds.origin(intercept), _INTERCEPT * intercept
+    span, noise = span_of(rows, origin, constant), _NOTHING
+    if span.length and (span.weakest < _SUSPECT or span.lost > noise):
+        require_bytes(80.0 * count * size, f"{job}, some of whose directions are very faint,", _LESS)
+        if (rows := resolved(rows)[0]) is not manifolds.rows:
+            origin = replace(manifolds, rows=rows).origin(intercept)
+            span = span_of(rows, origin, constant)
+            # Centring leaves a direction that holds a part of the rounding.
+            noise += np.square((rows - manifolds.rows) / span.length).sum() / count
+    return span_of(rows, origin, constant, careful=True) if span.lost > noise else span
 
 
 def shuffled_dimension(count: int, shares: Floats, intercept: bool) -> float:

@@ -33,7 +33,7 @@ class Projecting:
         count, rank = self.points.shape
         if self.readout:
             return self.readout.bytes_needed(dimension, count)
-        return 8.0 * dimension * (2 * count + rank) + max_margin_bytes(count, dimension)
+        return 8.0 * dimension * int(2 * count + rank) + max_margin_bytes(count, dimension)
 
     def failures(self, dimension: int, rng: np.random.Generator) -> float:
         """The share of some dichotomies that is not separated after one projection."""

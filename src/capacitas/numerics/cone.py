@@ -3,11 +3,13 @@
 With products G = XXᵀ and fields b = Xt, the projection of t is Xᵀμ, where μ minimises ½ μᵀGμ − bᵀμ and each
 μ_i is zero or has the sign of its point. An active-set method (Lawson and Hanson) finds it, and keeps the
 Cholesky factor of the active points' products. Signs enter only the constraints, so one G serves them all.
+Products square the condition number. Where that hides a needed point, SciPy's slower QR form takes over.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
 from capacitas.core.arrays import Array, Floats
 from capacitas.core.errors import ConvergenceError
@@ -59,34 +61,55 @@ def project(points: Floats, gram: Floats | None, vectors: Floats, signs: Floats)
     most, fields = min(points.shape), vectors @ points.T
     found = Projections(np.zeros(fields.shape), np.empty(fields.shape))
     active = _Active.with_room(min(most, _FIRST_ROOM))
-    if gram is not None:
+    lengths = np.sqrt(np.einsum("nr,nr->n", points, points) if gram is None else gram.diagonal())
+    if gram is None:
+        for problem in zip(vectors, fields, signs, *found, strict=True):
+            active = _by_parts(points, lengths, *problem, active)
+    else:
         _finish(gram, fields, signs, found, active, 0, most)
-        return found
-    lengths = np.sqrt(np.einsum("nr,nr->n", points, points))
-    for vector, field, sign, weights, gains in zip(vectors, fields, signs, *found, strict=True):
-        used, support, gains[:] = 0, np.arange(0), sign * field
-        for _ in range(_STEPS_A_DIMENSION):
-            # The points that are nearly violated come along, since the next solution may violate them.
-            urgency = gains / np.where(lengths > 0, lengths, 1)
-            urgency[support] = -np.inf
-            new = min(max(_FEWEST_NEW, min(2 * used, most // 2)), len(points) - used)
-            if used == most or urgency.max() <= _NO_GAIN:
-                break
-            working = np.append(support, np.argpartition(urgency, -new)[-new:])
-            part = Projections(np.zeros((1, len(working))), np.empty((1, len(working))))
-            active.members[:used] = np.arange(used)
-            chosen = points[working]
-            active, used = _finish(
-                chosen @ chosen.T, field[None, working], sign[None, working], part, active, used, most
-            )
-            before, support = support, working[active.members[:used]]
-            if np.array_equal(before, support):
-                break
-            gains[:] = sign * (points @ (vector - part.weights[0] @ chosen))
-        else:
-            raise _stuck(len(points))
-        weights[support] = active.weights[:used]
+    for row in np.flatnonzero((found.gains > 2 * _NO_GAIN * lengths).any(axis=1)):
+        try:
+            weights = nnls(points.T * signs[row], vectors[row], maxiter=_STEPS_A_DIMENSION * most)[0]
+        except RuntimeError:
+            raise _stuck(len(points)) from None
+        found.weights[row] = weights * signs[row]
+        gains = signs[row] * (points @ (vectors[row] - found.weights[row] @ points))
+        found.gains[row] = np.where(weights > 0, 0, gains)
     return found
+
+
+def _by_parts(
+    points: Floats,
+    lengths: Floats,
+    vector: Floats,
+    field: Floats,
+    sign: Floats,
+    weights: Floats,
+    gains: Floats,
+    active: _Active,
+) -> _Active:
+    """Solve for the active and the most violated points, until no other is violated."""
+    most, used, support, gains[:] = min(points.shape), 0, np.arange(0), sign * field
+    for _ in range(_STEPS_A_DIMENSION):
+        # The points that are nearly violated come along, since the next solution may violate them.
+        urgency = gains / np.where(lengths > 0, lengths, 1)
+        urgency[support] = -np.inf
+        if used == most or urgency.max() <= _NO_GAIN:
+            break
+        new = min(max(_FEWEST_NEW, min(2 * used, most // 2)), len(points) - used)
+        working = np.append(support, np.argpartition(urgency, -new)[-new:])
+        part = Projections(np.zeros((1, len(working))), np.empty((1, len(working))))
+        active.members[:used] = np.arange(used)
+        chosen = points[working]
+        active, used = _finish(
+            chosen @ chosen.T, field[None, working], sign[None, working], part, active, used, most
+        )
+        before, support = support, working[active.members[:used]]
+        if np.array_equal(before, support):
+            break
+        gains[:] = sign * (points @ (vector - part.weights[0] @ chosen))
+    weights[support], gains[support] = active.weights[:used], 0
+    return active
 
 
 def _stuck(count: int) -> ConvergenceError:
