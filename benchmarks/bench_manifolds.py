@@ -71,7 +71,7 @@ def rows():
     for precision, words in (("3%", "a standard error of 1.5%"), ("1.5%", "±1.5% at 95%")):
         run = partial(ours, X, y, method="simulation", precision=precision)
         yield Row("simulation", f"the same data, to {words}", once(run), "the cone", seconds, 1 / 3)
-    yield large_row(50, 500, 2000, draws=40)
+    yield large_row(50, 500, 2000, draws=24)
     yield large_row(10, 2500, 200, draws=DRAWS, latent=20)
     yield large_row(20, 25, 100_000, draws=DRAWS)
 

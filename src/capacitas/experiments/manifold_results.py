@@ -121,7 +121,7 @@ class ManifoldCapacity(Shown):
         import pandas as pd
 
         tallies = {d: Tally(one.trials, one.trials - one.total) for d, one in sorted(self.failures.items())}
-        if self.needs and self.method != "simulation":
+        if self.needs and not self.failures:
             needs = np.sort(self.needs)
             most = int(needs[np.isfinite(needs)].max(initial=0)) + 1
             for d in range(1, min(most, (self.rank or 0) + self.intercept) + 1):
@@ -188,7 +188,9 @@ class ManifoldCapacities(tuple[ManifoldCapacity, ...], Shown):
         return (plot_separability if curves else plot_capacities)(self, ax=ax)
 
     def sheet(self) -> Sheet:
-        header = "data|method|capacity α|another sample|N*|separable|shuffled α|radius|dimension|trials"
+        header = (
+            "data|method|capacity α|another sample|N*|separable|shuffled α|radius|anchor dimension|trials"
+        )
         notes: dict[str, list[Any]] = {}
         for one in self:
             for note in (_setting(one), *[one.message] * (one.stopped != "precision"), *one.notes):

@@ -126,7 +126,8 @@ def _probe(size: int) -> Floats:
 
 
 def _fields(rows: Array, origin: Floats, unit: float, vector: Floats) -> Floats:
-    return np.concatenate([_shifted(rows[part], origin, unit) @ vector for part in slabs(*rows.shape, _SLAB)])
+    parts = slabs(len(rows), len(vector), _SLAB)
+    return np.concatenate([_shifted(rows[part], origin, unit) @ vector for part in parts])
 
 
 def _orientation(points: Floats) -> Floats:

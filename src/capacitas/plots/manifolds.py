@@ -40,8 +40,8 @@ def plot_separability(results: Iterable[ManifoldCapacity], *, ax: Axes | None = 
     ax = axes(ax)
     for one, look in zip(shown, looks(len(shown)), strict=True):
         dimension, rate, low, high = one.curve[["dimension", "separable", "low", "high"]].to_numpy(float).T
-        words = [str(one.name)] * (one.name is not None) + [one.readout or one.method]
-        label = literal(f"{words[0]}: {'α = ' * bool(one.alpha)}{one.estimate()}")
+        name = (one.readout or one.method) if one.name is None else one.name
+        label = literal(f"{name}: {'α = ' * bool(one.alpha)}{one.estimate()}")
         if one.failures:
             firm = high - low <= max(0.55, (high - low).min())  # the rest were only probed
             errors = np.abs([rate - low, high - rate])[:, firm]
