@@ -1,4 +1,7 @@
-"""The experiment on balls: is there a plane that gives each of them a random label?"""
+"""The experiment on balls: is there a plane that gives each of them a random label?
+
+The commands' help reads this module, so theory and solver are imported only when they are used.
+"""
 
 from typing import cast
 
@@ -8,8 +11,6 @@ from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError, ConvergenceError
 from capacitas.core.model import Reach, Score, Task
 from capacitas.manifolds.models import Balls
-from capacitas.manifolds.theory import cost_and_radius
-from capacitas.numerics.hull import max_margin, max_margin_bytes
 
 _MOST_ROUNDS = 5000
 _KEPT_ROUNDS = 3
@@ -33,10 +34,14 @@ class BallsTask(Task):
         return "exact cutting planes"
 
     def span(self, size: int) -> Reach:
+        from capacitas.manifolds.theory import cost_and_radius
+
         start = max(1, round(size / cost_and_radius(self._balls)[0]))
         return Reach(start, 20 * size, "that is ten times the capacity for points", smooth=True)
 
     def bytes_needed(self, size: int, count: int) -> float:
+        from capacitas.numerics.hull import max_margin_bytes
+
         rows = size + (_KEPT_ROUNDS + 1) * count
         return 8.0 * size * (count * (self._balls.dimension + 1) + 2 * rows) + max_margin_bytes(rows, size)
 
@@ -55,6 +60,8 @@ def wrong_balls(centres: Floats, axes: Floats, margin: float) -> tuple[int, int]
     Each round finds the plane of largest margin for some points of the balls, and then adds each ball's
     worst point. It ends when that plane clears all balls, or when those points alone allow none.
     """
+    from capacitas.numerics.hull import max_margin
+
     rows, ages, fewest = centres, np.zeros(len(centres), dtype=int), len(centres)
     for rounds in range(1, _MOST_ROUNDS):
         found = max_margin(rows)
