@@ -14,16 +14,16 @@ SOURCE = Path(cap.__file__).parent
 LAYERS = [
     {"core"},
     {"numerics"},
-    {"feedforward", "attractor"},
+    {"feedforward", "attractor", "manifolds"},
     {"experiments", "files"},
     {"plots"},
-    {"api", "estimator"},
+    {"api", "estimator", "separability"},
     {"papers"},
     {"cli"},
     {"__main__", "__init__"},
 ]
 HEIGHT = {part: height for height, layer in enumerate(LAYERS) for part in layer}
-FAMILIES = {"feedforward", "attractor"}
+FAMILIES = {"feedforward", "attractor", "manifolds"}
 
 
 def imported(node):

@@ -44,6 +44,8 @@ from .core.theory import predict as predict
 from .estimator import CommitteeClassifier as CommitteeClassifier
 from .experiments.comparison import Comparison as Comparison
 from .experiments.engine import TrialError as TrialError
+from .experiments.manifold_results import ManifoldCapacities as ManifoldCapacities
+from .experiments.manifold_results import ManifoldCapacity as ManifoldCapacity
 from .experiments.measurement import Measurement as Measurement
 from .experiments.results import Results as Results
 from .experiments.results import Scan as Scan
@@ -86,6 +88,7 @@ from .feedforward.theory.tree.curves import overlap_curve as overlap_curve
 from .feedforward.weights import WeightSet as WeightSet
 from .feedforward.wiring import Wiring as Wiring
 from .files.saved import load as load
+from .manifolds.models import Balls as Balls
 from .numerics.currents import dendritic_current as dendritic_current
 from .numerics.currents import nagumo_current as nagumo_current
 from .papers.report import Report as Report
@@ -93,9 +96,11 @@ from .papers.report import reproduce as reproduce
 from .plots.basins import plot_basins as plot_basins
 from .plots.basins import plot_overlap_history as plot_overlap_history
 from .plots.capacity import plot_capacity as plot_capacity
+from .plots.manifolds import plot_separability as plot_separability
 from .plots.observables import plot_embedding_strengths as plot_embedding_strengths
 from .plots.observables import plot_local_fields as plot_local_fields
 from .plots.observables import plot_overlaps as plot_overlaps
 from .plots.observables import plot_unit_correlations as plot_unit_correlations
 from .plots.recall import plot_recall as plot_recall
 from .plots.success import plot_success as plot_success
+from .separability import manifold_capacity as manifold_capacity

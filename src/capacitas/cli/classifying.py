@@ -1,12 +1,11 @@
 """``capacitas fit`` and ``capacitas classify``."""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from capacitas.cli.output import Json, emit
-from capacitas.cli.shared import ReadingOptions
+from capacitas.cli.shared import ReadingOptions, class_sizes
 from capacitas.core.errors import CapacitasError
 from capacitas.files.options import AS_IT_IS
 
@@ -57,11 +56,7 @@ def fit(
     examples = read_table(data, reading, label=label)
     assert examples.labels is not None
     count, size = examples.inputs.shape
-    sizes = Counter(examples.labels.tolist())
-    if len(sizes) > max(20, count / 2):
-        raise CapacitasError(
-            f"Most rows have a label of their own in column {label!r}. Choose a column that holds classes."
-        )
+    sizes = class_sizes(examples.labels, data, label)
     if (
         sizes[examples.labels[0]] == 1
         and examples.label is None

@@ -26,6 +26,7 @@ _COMMANDS = {
     "Your own data": {
         "fit": ("classifying", "Train a committee classifier on a table."),
         "classify": ("classifying", "Label the rows of a table with a saved network."),
+        "manifolds": ("manifolds", "Find how separable the classes of a table are."),
         "store": ("recalling", "Store pictures or arrays in a memory."),
         "recall": ("recalling", "Restore a stored pattern from a cue."),
     },

@@ -5,11 +5,12 @@ from typing import Any, Literal
 
 import capacitas as cap
 from capacitas.cli.output import Json, emit
-from capacitas.cli.shared import LOCAL, Compute, Encoding, Header, Ignore, check_picture, save_picture
+from capacitas.cli.shared import LOCAL, Compute, ReadingOptions, check_picture, class_sizes, save_picture
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import MODELS
 from capacitas.core.registry import parse_options
 from capacitas.core.text import table
+from capacitas.files.options import AS_IT_IS
 
 
 def manifolds(
@@ -30,9 +31,7 @@ def manifolds(
     precision: str | None = None,
     max_trials: int | None = None,
     seed: int | None = None,
-    ignore: Ignore = (),
-    header: Header = None,
-    encoding: Encoding = "utf-8",
+    reading: ReadingOptions = AS_IT_IS,
     results: Path | None = None,
     compute: Compute = LOCAL,
     plot: Path | None = None,
@@ -86,13 +85,9 @@ def manifolds(
     rows: Any = {}
     classes: Any = {}
     for path in data:
-        read = read_table(path, label=label, ignore=ignore, header=header, encoding=encoding)
+        read = read_table(path, reading, label=label)
         assert read.labels is not None
-        if len(set(read.labels.tolist())) > max(20, len(read.labels) / 2):
-            raise CapacitasError(
-                f"Most rows of {path} have a label of their own in column {label!r}, which looks like a "
-                "measurement or a name. Choose a column that holds classes."
-            )
+        class_sizes(read.labels, path, label)
         name = path.stem if len({other.stem for other in data}) == len(data) else str(path)
         rows[name], classes[name] = read.inputs, read.labels
     kind, _, options = (readout or "").partition(":")

@@ -1,5 +1,6 @@
 """Options and steps that several commands share."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from capacitas.files.options import Reading
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from capacitas.core.arrays import Array
     from capacitas.experiments.engine import Running
 
 _PICTURE_TYPES = (".png", ".pdf", ".svg")
@@ -75,3 +77,14 @@ def save_picture(path: Path, draw: Callable[["Axes"], Any], width: float = 8.5) 
     draw(ax := column(width))
     with atomic(path) as temporary:
         ax.figure.savefig(temporary, dpi=300)  # type: ignore[union-attr]
+
+
+def class_sizes(labels: "Array", path: Path, column: str) -> Counter[Any]:
+    """How many rows each class has. A column of measurements or names is refused."""
+    sizes = Counter(labels.tolist())
+    if len(sizes) > max(20, len(labels) / 2):
+        raise CapacitasError(
+            f"Most rows of {path} have a label of their own in column {column!r}, which looks like a "
+            "measurement or a name. Choose a column that holds classes."
+        )
+    return sizes

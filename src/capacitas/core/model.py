@@ -200,6 +200,7 @@ MODELS: Registry[Model] = Registry(
         "wide-committee": "capacitas.feedforward.models:WideCommittee",
         "hopfield": "capacitas.attractor.models:Hopfield",
         "dense-memory": "capacitas.attractor.models:DenseMemory",
+        "balls": "capacitas.manifolds.models:Balls",
     },
 )
 
@@ -207,11 +208,13 @@ MODELS: Registry[Model] = Registry(
 _TASKS = {
     "MachineModel": "capacitas.feedforward.task:LearningTask",
     "MemoryModel": "capacitas.attractor.task:RecallTask",
+    "Balls": "capacitas.manifolds.task:BallsTask",
 }
 _THEORIES = {
     "MachineModel": "capacitas.feedforward.theory.levels:OF_MACHINES",
     "WideCommittee": "capacitas.feedforward.theory.levels:OF_WIDE_TREES",
     "MemoryModel": "capacitas.attractor.theory.levels:THEORIES",
+    "Balls": "capacitas.manifolds.theory:THEORIES",
 }
 
 
