@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from capacitas.attractor.networks.couplings import Couplings
+from capacitas.attractor.networks.switches import Switches
 from capacitas.core.arrays import Floats, Signs, slabs
 from capacitas.core.errors import CapacitasError
 
@@ -41,10 +42,12 @@ class Gibbs:
                 f"Enumeration takes at most {MOST_NEURONS} neurons, not {self.size}. "
                 "Sample a larger network with asynchronous dynamics at a temperature."
             )
+        if couplings.read_noise or isinstance(couplings, Switches):
+            raise CapacitasError("Enumeration covers neither read noise nor the willshaw rule. Use recall.")
         if not couplings.symmetric:
             raise CapacitasError(
                 "These couplings are asymmetric, so the dynamics has no Gibbs distribution. "
-                "Use symmetric dilution, and any rule but max-margin."
+                "Use symmetric dilution, no stuck devices, and any rule but max-margin and fault-aware."
             )
         weights, thresholds = couplings.unit * couplings.matrix(np.float64), couplings.thresholds
         # With the neurons in two halves, the energies form a table that one matrix product fills.

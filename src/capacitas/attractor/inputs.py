@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -30,6 +31,26 @@ def as_rows(array: Any, what: str, size: int | None) -> Any:
             f"(shape {array.shape})."
         )
     return array[None, :] if array.ndim == 1 else array
+
+
+def flattened(values: Any, what: str, shape: tuple[int, ...] | None) -> tuple[Any, bool]:
+    """One picture of this shape as a row, or a batch as rows, and whether that is what `values` were."""
+    if values is None or shape is None or len(shape) < 2:
+        return values, False
+    array = numeric(values, what)
+    if array.shape[-len(shape) :] != shape or array.shape[1:] == (math.prod(shape),):
+        return array, False
+    return array.reshape(*array.shape[: -len(shape)], -1), True
+
+
+def pattern_indices(pattern: ArrayLike, count: int, shape: tuple[int, ...]) -> Array:
+    """The index of a stored pattern for each of a batch of states with this shape."""
+    index = numeric(pattern, "pattern")
+    if not (
+        index.dtype.kind in "iu" and index.shape in ((), shape) and index.min() >= 0 and index.max() < count
+    ):
+        raise CapacitasError(f"pattern must be one index from 0 to {count - 1}, or one for each state.")
+    return np.broadcast_to(index, shape)
 
 
 def analog_rows(values: ArrayLike, what: str, size: int) -> tuple[Any, bool]:
@@ -67,7 +88,9 @@ def cue_batches(states: States, cues: ArrayLike, size: int, known: ArrayLike | N
     def batch(run: slice) -> Cues:
         if mask is None:
             return Cues(states.read(rows[run]))
-        return Cues(np.where(mask[run], states.read(rows[run]), 0), mask[run] if clamp else None)
+        return Cues(
+            np.where(mask[run], states.read(rows[run]), 0), mask[run] if clamp else None, known=mask[run]
+        )
 
     return len(rows), batch, array.ndim == 1
 

@@ -13,13 +13,22 @@ import numpy as np
 from array_api_compat import array_namespace
 from numpy.typing import ArrayLike
 
-from capacitas.attractor.dynamics import STATUSES, Dynamics
+from capacitas.attractor.dynamics import FIXED_POINT, STATUSES, Cues, Dynamics
 from capacitas.attractor.dynamics.analog import to_host
 from capacitas.attractor.gibbs import Gibbs, mean_field_terms
-from capacitas.attractor.inputs import analog_rows, as_rows, cue_batches, start_batches
-from capacitas.attractor.models import MemoryModel
+from capacitas.attractor.inputs import (
+    analog_rows,
+    as_rows,
+    cue_batches,
+    flattened,
+    pattern_indices,
+    start_batches,
+)
+from capacitas.attractor.models import Hopfield, MemoryModel
 from capacitas.attractor.networks.couplings import Couplings
 from capacitas.attractor.recall import Recall, Recorder, follow, only_cue
+from capacitas.attractor.rules.given import given_rule
+from capacitas.attractor.states import TwoValued
 from capacitas.core.arrays import Array, Coding, Floats, numeric, slabs
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes
@@ -34,7 +43,7 @@ class Memory:
     """A network with its stored patterns: see `store`.
 
     It is a function of the model, the patterns in their order, and the seed. Methods that take states
-    take one state or a batch, in any two-valued coding.
+    take one state or a batch: in any two-valued coding, or real for a `ModernHopfield` memory.
     """
 
     def __init__(
@@ -51,7 +60,10 @@ class Memory:
                 f"A memory needs a model, such as Hopfield(...), not a {type(model).__name__}."
             )
         self.model, self.seed = model, settle_seed(seed)
-        rows = as_rows(numeric(patterns, "patterns"), "patterns", None)
+        rows = numeric(patterns, "patterns")
+        if rows.ndim > 2:
+            rows, shape = rows.reshape(len(rows), -1), rows.shape[1:] if shape is None else shape
+        rows = as_rows(rows, "patterns", None)
         self.coding, self.size = model.states.coding(rows, "patterns"), rows.shape[1]
         if self.size < 2:
             raise CapacitasError("A memory needs at least 2 neurons. Give one pattern a row.")
@@ -61,6 +73,54 @@ class Memory:
         self.names = _names(names, len(rows))
         self._learn(model.states.keep(rows))
 
+    @classmethod
+    def from_weights(
+        cls,
+        weights: ArrayLike,
+        thresholds: ArrayLike = 0.0,
+        *,
+        patterns: ArrayLike | None = None,
+        model: Hopfield | None = None,
+        seed: int | None = None,
+        names: Iterable[str] | None = None,
+        shape: Sequence[int] | None = None,
+    ) -> Self:
+        """A memory with couplings that were learned elsewhere.
+
+        Parameters
+        ----------
+        weights
+            N × N, with entry [i, j] acting on neuron i. The diagonal is left out.
+        thresholds
+            The field at which a neuron switches: one for all, or one for each.
+        patterns
+            What the weights should hold, for `stable`, `overlaps` and the like. Without them states are ±1.
+        model
+            The neurons, dynamics and devices. Its rule must be left at the default.
+        seed, names, shape
+            As in `store`.
+
+        Returns
+        -------
+        Memory
+
+        Examples
+        --------
+        >>> cap.Memory.from_weights(1 - np.eye(3)).recall([1, -1, 1], seed=0).states.tolist()
+        [1, 1, 1]
+        """
+        model = Hopfield() if model is None else model
+        if not isinstance(model, Hopfield) or model.rule != "hebb":
+            raise CapacitasError("The weights take the place of a rule. Give a Hopfield model without one.")
+        rule = given_rule(weights, thresholds)
+        rows = np.ones((1, len(rule.arrays.weights)), np.int8) if patterns is None else patterns
+        memory = cls(replace(model, rule=rule), rows, seed=seed, names=names, shape=shape)
+        if patterns is None:
+            memory._learn(memory._kept[:0])
+        if memory.note:
+            warnings.warn(memory.note, stacklevel=2)
+        return memory
+
     def _learn(self, kept: Any) -> None:
         needed = self.model.bytes_needed(self.size, len(kept))
         require_bytes(needed, f"Storing {len(kept):,} patterns of {self.size:,} neurons")
@@ -68,12 +128,18 @@ class Memory:
 
     def add(self, patterns: ArrayLike, *, names: Iterable[str] | None = None) -> Self:
         """Store more patterns, in place, just as if all had been stored together. Returns this memory."""
-        rows = as_rows(numeric(patterns, "patterns"), "patterns", self.size)
+        if isinstance(self.model, Hopfield) and self.model.rule.among("given"):
+            raise CapacitasError("Given weights learn nothing. Call from_weights with new ones.")
+        rows = as_rows(
+            numeric(flattened(patterns, "patterns", self.shape)[0], "patterns"), "patterns", self.size
+        )
         self.model.states.coding(rows, "patterns")
         more = _names(names, len(rows))
         if (more is None) != (self.names is None):
             raise CapacitasError("Either every pattern of a memory has a name, or none has.")
         self._learn(self.model.states.keep(rows, self._kept))
+        if not self._two_valued:  # float64 patterns widen float32 ones
+            self.coding = self.model.states.coding(self.model.states.kept(self._kept[:1]), "patterns")
         if self.note:
             warnings.warn(self.note, stacklevel=2)
         if self.names is not None and more is not None:
@@ -85,7 +151,17 @@ class Memory:
 
     def __repr__(self) -> str:
         note = f". {self.note}" if self.note else ""
-        return f"Memory({self.model}, {len(self)} patterns of {self.size} neurons{note})"
+        beta = f", beta={self.beta:g}" if self.beta else ""
+        return f"Memory({self.model}, {len(self)} patterns of {self.size} neurons{beta}{note})"
+
+    @property
+    def _two_valued(self) -> bool:
+        return isinstance(self.model.states, TwoValued)
+
+    @property
+    def beta(self) -> float | None:
+        """The β of a softmax memory, as given or as chosen from the patterns. None for other memories."""
+        return getattr(self._network, "beta", None)
 
     @property
     def note(self) -> str:
@@ -107,7 +183,7 @@ class Memory:
 
     @property
     def thresholds(self) -> Floats:
-        """The field at which each neuron switches: the model's threshold, plus the covariance rule's."""
+        """The field at which each neuron switches: the model's threshold, plus the rule's."""
         return self._network.thresholds.copy()
 
     def _couplings(self, wanted: str) -> Couplings:
@@ -132,9 +208,9 @@ class Memory:
         Parameters
         ----------
         cues
-            One two-valued state, or one a row.
+            One state, or one a row. Cues in the `shape` of the stored pictures give states in that shape.
         seed
-            Sets the order of updates and the thermal noise.
+            Sets the order of updates, the thermal noise and the read noise.
         known
             True where a cue can be trusted: one row, or one a cue. Other entries are ignored, even NaN.
         clamp
@@ -142,7 +218,8 @@ class Memory:
         record
             True records overlaps and energies at every step, and "states" also the states.
         start
-            In place of `cues`, real start values for analog dynamics, from any Array API library.
+            In place of `cues`, real start values for analog dynamics or a softmax memory, from any Array
+            API library.
         dynamics, temperature
             Replace the model's, for this call.
         """
@@ -153,7 +230,9 @@ class Memory:
         if not checked("clamp", clamp, bool) and known is None:
             raise CapacitasError("clamp=False releases the neurons that known=... marks. Give known too.")
         chosen = model.chosen_dynamics
+        cues, pictures = flattened(cues, "cues", self.shape)
         if cues is not None:
+            known = flattened(known, "known", self.shape)[0]
             count, batch, single = cue_batches(model.states, cues, self.size, known, clamp)
         else:
             count, batch, single = start_batches(start, self.size, known, chosen)
@@ -175,6 +254,8 @@ class Memory:
                 analog.append(values)
                 faded[rows] = np.abs(ends).max(axis=1) < _FADED * motion.scale
         finals = array_namespace(analog[0]).concat(analog) if analog else None
+        if pictures and self.shape:
+            states, steady = states.reshape(-1, *self.shape), steady.reshape(-1, *self.shape)
         result = Recall(
             states,
             STATUSES[status],
@@ -183,6 +264,7 @@ class Memory:
             steady,
             faded,
             finals,
+            _stored=(model.states, self._kept),
             **recorder.arrays() if recorder else {},
         )
         return only_cue(result) if single else result
@@ -211,18 +293,24 @@ class Memory:
         """For each stored pattern, whether the network stays in it.
 
         With two-state dynamics that means a fixed point of Eq. 6, without thermal noise. With analog
-        dynamics it means that a run from the pattern ends with every sign right.
+        dynamics it means that a run from the pattern ends with every sign right. In a softmax memory it
+        means that one step leaves the pattern where it is.
         """
-        stable = np.empty(len(self), bool)
+        stable, network, chosen = np.empty(len(self), bool), self._network, self.model.chosen_dynamics
+        if chosen.among("attention"):
+            begin = chosen.prepare(self.model, network, 0)
+            for rows in slabs(len(self), 1, 256):
+                stable[rows] = begin(Cues(self._kept[rows])).advance(1) == FIXED_POINT
+            return stable
         for rows in slabs(len(self), self._width, _BATCH):
             signs = self.model.states.kept(self._kept[rows])
-            if self.model.chosen_dynamics.analog:
+            if chosen.analog:
                 result = self.recall(signs, seed=0)
                 stable[rows] = ((result.analog >= 0) == (signs > 0)).all(axis=1) & ~result.faded
             else:
-                stable[rows] = ((self._network.drives(signs) >= self._network.bars()) == (signs > 0)).all(
-                    axis=1
-                )
+                stable[rows] = (
+                    chosen.firing(network, network.drives(signs), network.bars()) == (signs > 0)
+                ).all(axis=1)
         return stable
 
     def _each(self, function: Callable[[Array], Floats], states: ArrayLike, analog: bool) -> Any:
@@ -231,7 +319,7 @@ class Memory:
             rows, single = analog_rows(states, "states", self.size)
             parts = (to_host(rows[run, :]) for run in slabs(rows.shape[0], self._width, _BATCH))
         else:
-            array = numeric(states, "states")
+            array = numeric(flattened(states, "states", self.shape)[0], "states")
             rows, single = as_rows(array, "states", self.size), array.ndim == 1
             self.model.states.coding(rows, "states")
             parts = (self.model.states.read(rows[run]) for run in slabs(len(rows), self._width, _BATCH))
@@ -250,24 +338,23 @@ class Memory:
 
         `pattern` is the index of the cued pattern, for all states or for each. By default it is the nearest.
         """
+        if not (self._two_valued and len(self)):
+            raise CapacitasError("The error counts wrong bits, and this memory has no two-valued patterns.")
         overlaps = self.overlaps(states, analog=analog)
         if pattern is None:
             return 100 * (1 - overlaps.max(axis=-1))
-        index = numeric(pattern, "pattern")
-        fits = index.dtype.kind in "iu" and index.shape in ((), overlaps.shape[:-1])
-        if not (fits and index.min() >= 0 and index.max() < len(self)):
-            raise CapacitasError(
-                f"pattern must be one index from 0 to {len(self) - 1}, or one for each state."
-            )
-        index = np.broadcast_to(index, overlaps.shape[:-1])
+        index = pattern_indices(pattern, len(self), overlaps.shape[:-1])
         return 100 * (1 - np.take_along_axis(overlaps, index[..., None], axis=-1)[..., 0])
 
     def energy(self, states: ArrayLike, *, analog: bool = False) -> Any:
         """Eq. 5 with the thresholds, −½ Σ W_ij S_i S_j + Σ h_i S_i. With `analog`, states are real.
 
-        For a dense memory it is −Σ (ξ·S)^order, or −ln Σ exp(ξ·S).
+        For a dense memory it is −Σ (ξ·S)^order, or −ln Σ exp(ξ·S). For a softmax memory it is
+        −(1/β) ln Σ exp(β·similarity), plus |S|²/2 with the dot product.
         """
-        network = self._couplings("energy for analog states") if analog else self._network
+        network = (
+            self._couplings("energy for analog states") if analog and self._two_valued else self._network
+        )
         return self._each(network.energy, states, analog)
 
     def effective_energy(
@@ -321,11 +408,13 @@ def store(
     Parameters
     ----------
     model
-        A `Hopfield` or `DenseMemory` model. For correlated patterns use ``rule="pseudo-inverse"``.
+        A `Hopfield`, `DenseMemory` or `ModernHopfield` model. For correlated two-valued patterns use
+        ``rule="pseudo-inverse"``.
     patterns
-        One pattern a row, as ±1, 0/1 or booleans. Recalled states come back in the same coding.
+        One pattern a row, as ±1, 0/1 or booleans. Recalled states come back in the same coding. A
+        `ModernHopfield` memory takes any real values. Further axes, as of pictures, become `shape`.
     seed
-        Sets the dilution and the static noise.
+        Sets the dilution, the static noise and the stuck devices.
     names
         One name for each pattern.
     shape

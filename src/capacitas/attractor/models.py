@@ -76,9 +76,13 @@ class MemoryModel(Model):
         """Roughly the bytes that storing `count` patterns and recalling a few of them take."""
         return count * (1.5 * size + 200)
 
-    def typical_count(self, size: int, flips: int) -> float:
+    def typical_count(self, size: int, flips: int, patterns: Patterns) -> float:
         """A rough capacity in patterns, from cues with this many wrong bits, at which a search starts."""
         return 0.15 * size
+
+    def bits_per_synapse(self, alpha: float, patterns: Patterns, size: int | None) -> float | None:
+        """The entropy of the patterns at this load for each synapse, where both are known."""
+        return None
 
 
 class Hopfield(MemoryModel):
@@ -89,13 +93,14 @@ class Hopfield(MemoryModel):
     rule
         How the patterns set the couplings.
     synapse
-        A nonlinearity applied to each Hebbian sum.
+        A nonlinearity applied to each coupling, in units of their typical size.
     neuron
         The transfer function.
     temperature
         The temperature of the sign or tanh neuron.
     threshold
-        The field at which a neuron switches.
+        The field at which a neuron switches. With the covariance rule it may be optimal: the one that stores
+        the most in theory, at the activity of the patterns.
     connectivity
         The share of couplings that survive random dilution.
     symmetric
@@ -103,18 +108,27 @@ class Hopfield(MemoryModel):
     noise
         Adds symmetric Gaussian couplings of standard deviation noise/√N.
     dynamics
-        By default the right one for the neuron.
+        By default the right one for the neuron and the rule.
+    bits
+        Round each coupling to the nearest of 2^bits evenly spaced levels, on the range that errs least.
+    stuck
+        The share of devices that are stuck at the highest or the lowest level. The seed fixes which.
+    read_noise
+        The standard deviation of the fresh noise in each reading of a device, as a share of the top level.
     """
 
     rule: Choice[Rule] = Choice(RULES, "hebb")
     synapse: Choice[Synapse] = Choice(SYNAPSES, "linear")
     neuron: Choice[Neuron] = Choice(NEURONS, "sign")
     temperature: Moderate = 0.0
-    threshold: Annotated[float, Field(ge=-1e15, le=1e15)] = 0.0
+    threshold: Annotated[float, Field(ge=-1e15, le=1e15)] | Literal["optimal"] = 0.0
     connectivity: Annotated[float, Field(gt=0, le=1)] = 1.0
     symmetric: bool = True
     noise: Moderate = 0.0
     dynamics: Choice[Dynamics | None] = Choice(DYNAMICS, None)
+    bits: Annotated[int, Field(ge=1, le=15)] | None = None
+    stuck: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    read_noise: Annotated[float, Field(ge=0, le=1e6)] = 0.0
 
     def check(self) -> None:
         neuron = self.neuron
@@ -122,29 +136,43 @@ class Hopfield(MemoryModel):
             raise CapacitasError(
                 f"The {neuron.name} neuron has no temperature. Leave it at 0, or use the sign or tanh neuron."
             )
-        if self.synapse != "linear":
-            if not self.rule.hebbian:
-                raise CapacitasError(
-                    f"A synapse acts on Hebbian sums, which the {self.rule} rule does not form. "
-                    "Use the hebb or covariance rule, or the linear synapse."
-                )
-            if not neuron.thermal and self.synapse.gain <= 0:
-                raise CapacitasError(
-                    f"The {neuron.name} neuron measures its field in units of the synapse's gain E[x f(x)], "
-                    "which is not positive here. Use a synapse that rises with x."
-                )
+        if obstacle := self.rule.obstacle(self):
+            raise CapacitasError(f"The {self.rule.name} rule does not fit this model: {obstacle}.")
+        if self.synapse != "linear" and not neuron.thermal and self.synapse.gain <= 0:
+            raise CapacitasError(
+                f"The {neuron.name} neuron measures its field in units of the synapse's gain E[x f(x)], "
+                "which is not positive here. Use a synapse that rises with x."
+            )
+        if self.threshold == "optimal" and (self.rule != "covariance" or neuron != "sign"):
+            raise CapacitasError(
+                "The optimal threshold comes from the theory of the covariance rule and the sign neuron. "
+                "Use those, or give the threshold as a number.",
+                "threshold",
+            )
+        if self.read_noise and self.chosen_dynamics.analog:
+            raise CapacitasError(
+                f"read_noise is drawn at each update of a ±1 neuron, and {self.chosen_dynamics.name} "
+                "dynamics have none. Use the sign neuron with async, sync or winners dynamics.",
+                "read_noise",
+            )
         if not self.symmetric and self.connectivity == 1:
             raise CapacitasError("symmetric=False describes dilution. Give a connectivity below 1 as well.")
-        if self.dynamics is not None and (obstacle := self.dynamics.obstacle(self)):
+        named = self.dynamics is not None or self.rule.usual_dynamics != "async"
+        if named and (obstacle := self.chosen_dynamics.obstacle(self)):
             fitting = [name for name in DYNAMICS if DYNAMICS.resolve(name).obstacle(self) is None]
             raise CapacitasError(
-                f"The {self.dynamics.name} dynamics do not fit this model: {obstacle}. "
+                f"The {self.chosen_dynamics.name} dynamics do not fit this model: {obstacle}. "
                 f"With their default options these do: {', '.join(fitting)}."
             )
 
     @property
+    def faulty(self) -> bool:
+        """Whether the couplings sit on imperfect devices."""
+        return bool(self.bits or self.stuck or self.read_noise)
+
+    @property
     def default_size(self) -> int:
-        return 1000
+        return 200 if self.rule.among("mpf", "fault-aware") else 1000
 
     @property
     def label(self) -> str:
@@ -154,7 +182,9 @@ class Hopfield(MemoryModel):
                 name, _, options = str(value).partition(":")
                 words.append(f"{name} {key} ({options})" if options else f"{name} {key}")
             else:
-                words.append("asymmetric" if key == "symmetric" else f"{key} {as_text(value)}")
+                words.append(
+                    "asymmetric" if key == "symmetric" else f"{key.replace('_', ' ')} {as_text(value)}"
+                )
         return ", ".join(words) or "Hebb rule, sign neuron"
 
     @property
@@ -162,7 +192,7 @@ class Hopfield(MemoryModel):
         if self.dynamics is not None:
             return self.dynamics
         analog = "mean-field" if self.neuron.thermal else "continuous"
-        return DYNAMICS.resolve("async" if self.neuron == "sign" else analog)
+        return DYNAMICS.resolve(self.rule.usual_dynamics if self.neuron == "sign" else analog)
 
     def network(self, patterns: Bits, seed: int) -> Network:
         from capacitas.attractor.networks.assembly import connect
@@ -171,10 +201,27 @@ class Hopfield(MemoryModel):
 
     def bytes_needed(self, size: int, count: int) -> float:
         altered = self.connectivity < 1 or self.noise > 0 or self.synapse != "linear"
-        return self.rule.bytes_needed(size, count) + 8 * altered * size**2
+        bent = self.synapse != "linear" and not self.rule.hebbian
+        rounded = self.faulty and self.rule != "willshaw"
+        return self.rule.bytes_needed(size, count) + (40 if bent or rounded else 8 * altered) * size**2
 
-    def typical_count(self, size: int, flips: int) -> float:
-        load = self.rule.typical_load
+    def bits_per_synapse(self, alpha: float, patterns: Patterns, size: int | None) -> float | None:
+        if patterns.uncovered("bias", "coding_level"):
+            return None
+        if patterns.coding_level and size:
+            active = round(patterns.coding_level * size)
+            entropy = (
+                math.lgamma(size + 1) - math.lgamma(active + 1) - math.lgamma(size - active + 1)
+            ) / size
+        else:
+            share = patterns.coding_level or (1 + patterns.bias) / 2
+            entropy = -share * math.log(share) - (1 - share) * math.log1p(-share)
+        return alpha * entropy / math.log(2) / self.connectivity
+
+    def typical_count(self, size: int, flips: int, patterns: Patterns) -> float:
+        load, active = self.rule.typical_load, round((patterns.coding_level or 0) * size)
+        if 0 < active < size and (count := self.rule.sparse_count(size, active)):
+            load = count / size
         if not self.neuron.thermal:
             load = max(load, 0.37)
         return load * size * math.sqrt(self.connectivity) * max(0.05, 1 - self.temperature - self.noise / 2)
@@ -222,7 +269,7 @@ class DenseMemory(MemoryModel):
 
         return DenseNetwork(patterns, self.order)
 
-    def typical_count(self, size: int, flips: int) -> float:
+    def typical_count(self, size: int, flips: int, patterns: Patterns) -> float:
         # No memory recalls a pattern once another is as near to the cue.
         near = min(0.5, max(flips, 0.5) / size)
         log_count = size * (math.log(2) + near * math.log(near) + (1 - near) * math.log1p(-near))

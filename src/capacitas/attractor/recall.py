@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace
+from numpy.typing import ArrayLike
 
 from capacitas.attractor.dynamics import MOVING, Motion
 from capacitas.attractor.dynamics.analog import take, to_host
+from capacitas.attractor.inputs import pattern_indices
+from capacitas.attractor.states import States, TwoValued
 from capacitas.core.arrays import Array
+from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes
 
 
@@ -24,7 +29,7 @@ class Recall:
     states
         The final states, in the coding of the stored patterns.
     status
-        "fixed point", "cycle" or "out of steps". A run above zero temperature always runs out of steps.
+        "fixed point", "cycle" or "out of steps". With a temperature or read noise, always the last.
     steps
         The steps taken, including those that showed that the cue had settled.
     faded
@@ -35,10 +40,15 @@ class Recall:
         If recorded: shapes (cues, times, patterns) and (cues, times). Time 0 is the start, and a cue that
         has settled repeats its last entry.
     steady_states
-        `states` without the thermal jitter: above zero temperature, the sign that each neuron held for most
-        of the second half of the run.
+        `states` without the jitter of a temperature or of read noise: the sign that each neuron held for
+        most of the second half of the run.
     trajectory, analog_trajectory
         With ``record="states"``: `states` and `analog` over time, with shape (cues, times, neurons).
+    nearest
+        The index of the stored pattern that is nearest to each of `steady_states`.
+    hits, false_alarms
+        How many neurons are active among those that the nearest pattern has active, and among the others.
+        `against` counts them for the cued pattern instead.
     """
 
     states: Array
@@ -52,6 +62,38 @@ class Recall:
     energies: Array | None = None
     trajectory: Array | None = None
     analog_trajectory: Array | None = None
+    _stored: tuple[States, Any] = (States(), ())
+    _cued: Array | None = None
+
+    @cached_property
+    def _rows(self) -> Array:
+        return self._stored[0].read(self.steady_states.reshape(np.size(self.steps), -1))
+
+    @cached_property
+    def nearest(self) -> Any:
+        states, patterns = self._stored
+        if not len(patterns):
+            raise CapacitasError("This memory has no patterns to compare with. Give them to from_weights.")
+        return states.nearest(self._rows, patterns).reshape(np.shape(self.steps))[()]
+
+    def against(self, pattern: ArrayLike) -> Recall:
+        """This result, with hits and false alarms counted for one stored pattern, or for one a cue."""
+        return replace(self, _cued=pattern_indices(pattern, len(self._stored[1]), np.shape(self.steps)))
+
+    @property
+    def hits(self) -> Any:
+        return self._active_where(1)
+
+    @property
+    def false_alarms(self) -> Any:
+        return self._active_where(-1)
+
+    def _active_where(self, sign: int) -> Any:
+        states, patterns = self._stored
+        if not isinstance(states, TwoValued):
+            raise CapacitasError("Hits and false alarms count active neurons, and these states are real.")
+        targets = states.kept(patterns[np.ravel(self.nearest if self._cued is None else self._cued)])
+        return ((self._rows > 0) & (targets == sign)).sum(axis=1).reshape(np.shape(self.steps))[()]
 
     @property
     def converged(self) -> Any:
@@ -66,8 +108,8 @@ class Recall:
 
 def only_cue(result: Recall) -> Recall:
     """The result of a batch of one, without its first axis."""
-    arrays = {field.name: getattr(result, field.name) for field in fields(result) if field.name != "seed"}
-    firsts = {key: array[0, ...] for key, array in arrays.items() if array is not None}
+    arrays = {field.name: getattr(result, field.name) for field in fields(result)}
+    firsts = {key: array[0, ...] for key, array in arrays.items() if hasattr(array, "shape")}
     firsts.update(status=str(result.status[0]), steps=int(result.steps[0]), faded=result.faded[0])
     return replace(result, **firsts)
 

@@ -17,6 +17,8 @@ _SLAB = 2**20  # entries
 class States(Spec):
     """How a memory's patterns are checked, kept, compared and given back. This base takes any real values.
 
+    It keeps float32 as it is, and all else as float64.
+
     Examples
     --------
     >>> states = cap.States()
@@ -27,11 +29,11 @@ class States(Spec):
     def coding(self, rows: Array, what: str) -> Coding:
         """How the caller writes these rows. Refuses rows that are no such states."""
         finite_matrix(rows, what)
-        return Coding(dtype="float64")
+        return Coding(dtype=_real_type(rows))
 
     def read(self, rows: Array) -> Array:
         """A caller's rows as a new array of states."""
-        return rows.astype(np.float64)
+        return rows.astype(_real_type(rows), order="C")
 
     def write(self, states: Array, coding: Coding) -> Array:
         """States, or the values that a dynamics ends with, as the caller writes them."""
@@ -48,6 +50,26 @@ class States(Spec):
     def overlaps(self, states: Array, patterns: Any) -> Array:
         """ξ·S/N for each state and kept pattern."""
         return np.asarray(states @ patterns.T / states.shape[1])
+
+    def nearest(self, states: Array, patterns: Any) -> Array:
+        """The index of the first kept pattern at the least distance from each state."""
+        centre = self.kept(patterns[:256]).mean(axis=0, dtype=np.float64)  # so that few digits cancel
+        nearest, best = np.zeros(len(states), int), np.full(len(states), -np.inf)
+        for run in slabs(len(patterns), max(states.shape[1], 1024), _SLAB):
+            block = self.kept(patterns[run]) - centre
+            halves = np.vecdot(block, block) / 2
+            for cues in slabs(len(states), max(block.shape), _SLAB):
+                scores = (states[cues] - centre) @ block.T - halves
+                nearer = (tops := scores.max(axis=1)) > best[cues]
+                best[cues][nearer], nearest[cues][nearer] = (
+                    tops[nearer],
+                    run.start + scores.argmax(axis=1)[nearer],
+                )
+        return nearest
+
+
+def _real_type(rows: Array) -> str:
+    return "float32" if rows.dtype == np.float32 else "float64"
 
 
 class TwoValued(States):
@@ -81,3 +103,7 @@ class TwoValued(States):
         if states.dtype == np.int8:
             return np.asarray(patterns.pack(states).products(patterns) / patterns.size)
         return np.asarray(patterns.project(states.astype(np.float64)) / patterns.size)
+
+    def nearest(self, states: Array, patterns: Any) -> Array:
+        runs = slabs(len(states), max(len(patterns), patterns.size), _SLAB)
+        return np.concatenate([self.overlaps(states[run], patterns).argmax(axis=1) for run in runs])

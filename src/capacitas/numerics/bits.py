@@ -94,6 +94,20 @@ class Bits:
             np.matmul(values, self[rows].signs(values.dtype).T, out=result[:, rows])
         return result
 
+    def coincidences(self) -> Bits:
+        """A square whose bit [i, j] is set if i = j, or if some row has both bits i and j set."""
+        square, places = np.zeros((self.size, self.words.shape[1]), np.uint64), np.arange(self.size)
+        square[places, places // 64] = np.uint64(1) << (places % 64).astype(np.uint64)
+        busiest = int(self.sums().max() + self.size) // 2
+        for rows in slabs(len(self), (busiest + 1) * square.shape[1], 2**26):
+            _coincide(self.words[rows], square)
+        return Bits(square, self.size)
+
+    def column_counts(self, choices: Bits, counts: Array) -> None:
+        """Fill each row of `counts` with the set bits in each column of the rows that a choice has set."""
+        lanes = ((_octet_signs(np.dtype(np.int8)) + 1) // 2).view(np.uint64).ravel()
+        _count_columns(self.words.view(np.uint8), choices.words, lanes, counts)
+
 
 @cache
 def _octet_signs(dtype: np.dtype[Any]) -> Array:
@@ -126,6 +140,52 @@ def _products(rows: Array, by_word: Array, size: int, products: Array) -> None:
             target = products[i][start:stop]
             for j in range(stop - start):
                 target[j] = size - 2 * np.int64(differing[j])
+
+
+@kernel(inline=True)
+def _set_places(row: Array, places: Array) -> int:
+    found = 0
+    for w in range(len(row)):
+        word = row[w]
+        while word:
+            below = word - np.uint64(1)
+            places[found] = 64 * w + np.int64(_popcount(~word & below))
+            word &= below
+            found += 1
+    return found
+
+
+@kernel()
+def _coincide(rows: Array, square: Array) -> None:
+    places, used = np.empty(64 * rows.shape[1], np.int64), np.empty(rows.shape[1], np.uint64)
+    for row in rows:
+        filled = 0
+        for w in range(len(row)):
+            if row[w]:
+                used[filled] = w
+                filled += 1
+        for i in places[: _set_places(row, places)]:
+            target = square[i]
+            for w in used[:filled]:
+                target[w] |= row[w]
+
+
+@kernel()
+def _count_columns(octets: Array, choices: Array, lanes: Array, counts: Array) -> None:
+    """`lanes` spreads the bits of an octet over the bytes of a word, which can add up 255 rows."""
+    places, sums = np.empty(64 * choices.shape[1], np.int64), np.empty(octets.shape[1], np.uint64)
+    partial = sums.view(np.uint8)
+    for c in range(len(choices)):
+        found, count = _set_places(choices[c], places), counts[c]
+        count[:] = 0
+        for start in range(0, found, 255):
+            sums[:] = 0
+            for i in places[start : min(start + 255, found)]:
+                row = octets[i]
+                for k in range(len(sums)):
+                    sums[k] += lanes[row[k]]
+            for j in range(len(count)):
+                count[j] += partial[j]
 
 
 @kernel()

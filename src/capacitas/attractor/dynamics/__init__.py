@@ -26,12 +26,14 @@ class Cues:
     """A batch to start from, which the dynamics may overwrite.
 
     `values` is int8 with ±1 for a known neuron and 0 for an unknown one, or with `analog` the caller's own
-    real values in any array library. `held` marks the neurons that must keep their sign.
+    real values in any array library. `held` marks the neurons that must keep their sign. Where states are
+    real, 0 is a value like any other, and only `known` tells them apart.
     """
 
     values: Any
     held: Array | None = None
     analog: bool = False
+    known: Array | None = None
 
 
 class Motion(ABC):
@@ -42,7 +44,7 @@ class Motion(ABC):
     scale = 1.0
     """The size of the values that hold a stored pattern."""
     jitters = False
-    """Whether the values never settle, because each step draws them at a temperature."""
+    """Whether the values never settle, because each step draws them with noise."""
 
     @abstractmethod
     def advance(self, step: int) -> Array | None:
@@ -66,6 +68,10 @@ class Dynamics(Spec):
         """Why these dynamics do not fit `model`, as a clause, or None."""
         return None
 
+    def firing(self, network: Network, drives: Array, bars: Array) -> Array:
+        """Which ±1 neurons take +1 when all are updated at once."""
+        return drives >= bars
+
     @abstractmethod
     def prepare(self, model: MemoryModel, network: Network, seed: int) -> Callable[[Cues], Motion]:
         """What sets one batch after another in motion."""
@@ -79,5 +85,6 @@ DYNAMICS: Registry[Dynamics] = Registry(
         "sync": f"{__name__}.synchronous:Sync",
         "mean-field": f"{__name__}.mean_field:MeanField",
         "continuous": f"{__name__}.continuous:Continuous",
+        "winners": f"{__name__}.winners:Winners",
     },
 )

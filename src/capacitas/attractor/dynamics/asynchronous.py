@@ -17,7 +17,8 @@ class Async(TwoState):
     Parameters
     ----------
     steps
-        The most sweeps. By default 1000 at zero temperature, and 100 above it or with annealing.
+        The most sweeps. By default 1000 at zero temperature, and 100 above it, with annealing or
+        with read noise.
     anneal_from
         A temperature to cool from, down to the model's own, over the first half of the steps.
     """
@@ -31,7 +32,7 @@ class _Sweeping(Motion):
 
     def __init__(self, bath: Bath, orders: np.random.Generator) -> None:
         self.bath, self.orders, self.limit = bath, orders, bath.limit
-        self.jitters = bath.temperature > 0
+        self.jitters = bath.jitters
         sweeps = min(self.limit, _USUAL_SWEEPS) if bath.cold(1) else self.limit
         self.sweeper = bath.network.sweeper(bath.start, sweeps)
         self.values = self.sweeper.states
@@ -39,7 +40,7 @@ class _Sweeping(Motion):
     def advance(self, step: int) -> Array | None:
         # Unsigned indices spare the kernels a test for negative ones.
         order = self.orders.permutation(self.values.shape[1]).view(np.uint64)
-        changed = self.sweeper.sweep(order, self.bath.bars(step, len(self.values)))
+        changed = self.sweeper.sweep(order, self.bath.bars(step, self.values))
         return np.where(changed, MOVING, FIXED_POINT) if self.bath.cold(step) else None
 
     def keep(self, rows: Array) -> None:

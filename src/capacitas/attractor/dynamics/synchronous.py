@@ -15,7 +15,8 @@ class Sync(TwoState):
     Parameters
     ----------
     steps
-        The most updates. By default 1000 at zero temperature, and 100 above it or with annealing.
+        The most updates. By default 1000 at zero temperature, and 100 above it, with annealing or
+        with read noise.
     anneal_from
         A temperature to cool from, down to the model's own, over the first half of the steps.
     """
@@ -29,11 +30,12 @@ class _Stepping(Motion):
 
     def __init__(self, bath: Bath) -> None:
         self.bath, self.limit = bath, bath.limit
-        self.jitters = bath.temperature > 0
+        self.jitters = bath.jitters
         self.values = self.previous = self.landmark = bath.start
 
     def advance(self, step: int) -> Array | None:
-        new = signs_of(self.bath.network.drives(self.values) >= self.bath.bars(step, len(self.values)))
+        network, bars = self.bath.network, self.bath.bars(step, self.values)
+        new = signs_of(self.bath.dynamics.firing(network, network.drives(self.values), bars))
         if not self.bath.cold(step):
             self.values = self.previous = self.landmark = new
             return None

@@ -1,4 +1,4 @@
-"""What asynchronous and synchronous updates of ±1 neurons share: temperature, annealing and held neurons."""
+"""What asynchronous and synchronous updates of ±1 neurons share: temperature, read noise and held neurons."""
 
 from __future__ import annotations
 
@@ -55,29 +55,46 @@ class Bath:
         self, dynamics: TwoState, temperature: float, network: Network, noise: np.random.Generator, cues: Cues
     ) -> None:
         self.dynamics, self.temperature, self.network, self.noise = dynamics, temperature, network, noise
-        self.limit = dynamics.limit(temperature)
+        self.limit = dynamics.limit(temperature or network.read_noise)
+        self.jitters = bool(temperature or network.read_noise)
         self.cold_bars, self.start = network.bars(), cues.values
         if not self.start.all():
-            guess = signs_of(network.drives(self.start) >= self.cold_bars)
+            drives = network.drives(_evidence(self.start, network.resting))
+            guess = signs_of(dynamics.firing(network, drives, self.cold_bars))
             self.start = np.where(self.start, self.start, guess)
         if cues.held is not None:
             self.cold_bars = np.ascontiguousarray(np.where(cues.held, -np.inf * self.start, self.cold_bars))
 
     def cold(self, step: int) -> bool:
-        return self.dynamics.temperature_at(step, self.temperature) == 0
+        return not (self.network.read_noise or self.dynamics.temperature_at(step, self.temperature))
 
-    def bars(self, step: int, cues: int) -> Floats:
+    def bars(self, step: int, states: Array) -> Floats:
         """Logistic noise on the threshold gives exactly the heat-bath probability."""
-        if self.cold(step):
-            return self.cold_bars
-        # The shift keeps a draw of exactly 0 off the pole.
-        bars = self.noise.random((cues, self.network.size)) + 2.0**-60
-        bars /= 1 - bars
-        np.log(bars, out=bars)
-        bars *= self.dynamics.temperature_at(step, self.temperature) / (2 * self.network.unit)
-        bars += self.cold_bars
-        return bars
+        bars = self.cold_bars
+        if temperature := self.dynamics.temperature_at(step, self.temperature):
+            # The shift keeps a draw of exactly 0 off the pole.
+            bars = self.noise.random(states.shape) + 2.0**-60
+            bars /= 1 - bars
+            np.log(bars, out=bars)
+            bars *= temperature / (2 * self.network.unit)
+            bars += self.cold_bars
+        return bars + self._misreadings(states) if self.network.read_noise else bars
+
+    def _misreadings(self, states: Array) -> Floats:
+        """The errors in reading all of a neuron's synapses add up to one Gaussian."""
+        powers = np.square(states - self.network.resting)
+        spread = np.sqrt(powers.sum(axis=1, keepdims=True) - powers)
+        return np.asarray(self.network.read_noise * spread * self.noise.standard_normal(states.shape))
 
     def keep(self, rows: Array) -> None:
         if len(self.cold_bars) > 1:
             self.cold_bars = self.cold_bars[rows]
+
+
+def _evidence(cues: Array, resting: float) -> Array:
+    """Partly known cues as states that drive as whole ones would: the unknown rest, and the known make up."""
+    if not resting:
+        return cues
+    signals = np.where(cues, cues - resting, 0)
+    missing = (1 - resting**2) / (np.square(signals).mean(axis=1, keepdims=True) + 1e-12)
+    return np.asarray(resting + signals * np.maximum(missing, 1))

@@ -14,7 +14,8 @@ class Network(ABC):
     """The built form of a memory. A subclass needs only `drives`.
 
     A neuron's field is `unit` times its drive. Drives are whole where possible, so that ties are exact.
-    `gain` is the mean field of a stored pattern, and `note` anything that its user must be told.
+    `gain` is the mean field of a stored pattern, and `note` anything that its user must be told. A synapse
+    passes on S − `resting`, and each reading of it adds noise of deviation `read_noise` to its weight.
 
     Examples
     --------
@@ -26,6 +27,9 @@ class Network(ABC):
     ...     def drives(self, states):
     ...         return self.signs[(states @ self.signs.T).argmax(axis=1)]
     """
+
+    resting = 0.0
+    read_noise = 0.0
 
     def __init__(self, size: int, unit: float = 1.0) -> None:
         self.size, self.unit, self.thresholds = size, unit, np.zeros(size)
@@ -42,6 +46,10 @@ class Network(ABC):
     def sweeper(self, states: Signs, sweeps: int) -> Sweeper:
         """The cheapest way to update `states` in place for about this many sweeps."""
         return _Recomputing(states, self)
+
+    def usual_active(self) -> int:
+        """How many neurons a stored pattern has at +1."""
+        raise CapacitasError("This memory has no patterns to count active neurons in. Use winners:active=K.")
 
     def bars(self) -> Floats:
         """The least drive that gives +1, as one row. The slack keeps rounding from deciding a tie (Eq. 6)."""

@@ -1,4 +1,4 @@
-"""From patterns to the couplings of a Hopfield model: rule, then synapse, dilution, noise and thresholds."""
+"""From patterns to the couplings of a Hopfield model: rule, synapse, devices, dilution, noise, thresholds."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from capacitas.attractor.networks.couplings import Couplings, Hebbian, Matrix
+from capacitas.attractor.networks.devices import Crossbar
 from capacitas.attractor.synapses import Synapse
 from capacitas.core.arrays import Array, Floats, finite_matrix, slabs
 from capacitas.core.errors import CapacitasError
@@ -19,24 +20,43 @@ if TYPE_CHECKING:
 
 
 def connect(model: Hopfield, patterns: Bits, seed: int) -> Couplings:
-    """The couplings of `model`. Which of them are cut, and their noise, depend only on `seed` and N."""
-    built = model.rule.couplings(patterns)
-    couplings = built if isinstance(built, Couplings) else _from_array(built, patterns)
-    gain, note = couplings.gain, couplings.note
-    if model.synapse != "linear":
+    """The couplings of `model`. Which are stuck or cut, and their noise, depend only on `seed` and N."""
+    crossbar = Crossbar(patterns.size, model.bits, model.stuck, seed)
+    programmed = model.rule.programmed(patterns, crossbar)
+    built = programmed or model.rule.couplings(patterns)
+    couplings = ideal = built if isinstance(built, Couplings) else from_array(built, patterns)
+    strength = 1.0  # of the final couplings, beside the rule's
+    if model.synapse != "linear" and not model.rule.hebbian:
+        couplings, strength = _through_standardised(couplings, model.synapse)
+    elif model.synapse != "linear":
         couplings = _through_synapse(couplings, model.synapse, len(patterns))
         if model.chosen_dynamics.analog or model.rule != "hebb":  # nothing else reads the gain
-            gain *= model.synapse.gain
+            strength = model.synapse.gain
+    if model.faulty and not programmed:
+        couplings, kept = crossbar.holding(couplings)
+        strength *= kept
+    read_noise = model.read_noise * couplings.full_scale * math.sqrt(model.connectivity)
+    read_noise *= couplings.unit / model.connectivity
     if model.connectivity < 1:
         couplings = _diluted(couplings, model.connectivity, model.symmetric, np.random.default_rng([seed, 0]))
     if model.noise:
         couplings = _noisy(couplings, model.noise, np.random.default_rng([seed, 1]))
-    couplings.gain, couplings.note = gain, note
-    couplings.thresholds += model.rule.thresholds(couplings, patterns) + model.threshold
+    couplings.gain, couplings.note, couplings.resting = strength * ideal.gain, ideal.note, ideal.resting
+    couplings.patterns, couplings.read_noise = patterns, read_noise / couplings.unit
+    couplings.thresholds = strength * ideal.thresholds
+    couplings.thresholds += model.rule.thresholds(couplings, patterns) + _threshold(model, couplings)
     return couplings
 
 
-def _from_array(given: Array, patterns: Bits) -> Matrix:
+def _threshold(model: Hopfield, couplings: Couplings) -> float:
+    if model.threshold != "optimal":
+        return model.threshold
+    from capacitas.attractor.theory.threshold import reduced_network
+
+    return couplings.gain * reduced_network(model, couplings.resting, couplings.size).threshold
+
+
+def from_array(given: Array, patterns: Bits) -> Matrix:
     weights = finite_matrix(given, "The rule's matrix of couplings")
     if weights.shape != (patterns.size,) * 2:
         raise CapacitasError(
@@ -46,8 +66,20 @@ def _from_array(given: Array, patterns: Bits) -> Matrix:
     np.fill_diagonal(outgoing, 0)
     entries, unit = _in_steps(outgoing)
     couplings = Matrix(entries, unit, np.array_equal(entries, entries.T))
-    couplings.gain = float(-2 * couplings.energy(patterns.signs()).mean() / patterns.size)
+    couplings.gain = couplings.mean_field(patterns) if len(patterns) else 1.0
     return couplings
+
+
+def _through_standardised(ideal: Couplings, synapse: Synapse) -> tuple[Matrix, float]:
+    """W = s f(w/s) for couplings w of root mean square s, and the slope of W against w."""
+    size, matrix = ideal.size, ideal.matrix(np.float64)
+    spread = float(np.linalg.norm(matrix)) / math.sqrt(size * (size - 1)) or 1.0
+    matrix /= spread
+    bent = np.array(_finite(synapse, matrix))
+    np.fill_diagonal(bent, 0)
+    entries, step = _in_steps(bent)
+    couplings = Matrix(entries, step * spread * ideal.unit, np.array_equal(entries, entries.T))
+    return couplings, float(np.vdot(bent, matrix)) / (size * (size - 1))
 
 
 def _through_synapse(sums: Couplings, synapse: Synapse, count: int) -> Matrix:

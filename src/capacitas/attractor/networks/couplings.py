@@ -24,13 +24,16 @@ def _require_matrix(size: int, itemsize: float) -> None:
     require_bytes(
         itemsize * size**2,
         f"The matrix of couplings of {size:,} neurons",
-        "Use fewer neurons. Recall needs no matrix with a linear synapse, no dilution or noise, "
-        "and any rule but storkey.",
+        "Use fewer neurons. The hebb, covariance, pseudo-inverse and max-margin rules need no matrix "
+        "with a linear synapse and no dilution, noise or faults.",
     )
 
 
 class Couplings(Network):
-    """Couplings W with a zero diagonal."""
+    """Couplings W with a zero diagonal. `full_scale` is the largest that a device can hold, as a drive."""
+
+    patterns: Bits
+    full_scale = 1.0
 
     def __init__(self, size: int, unit: float, symmetric: bool) -> None:
         super().__init__(size, unit)
@@ -48,6 +51,18 @@ class Couplings(Network):
         matrix *= scale * self.unit
         matrix = convert(matrix)
         return lambda outputs: outputs @ matrix
+
+    def usual_active(self) -> int:
+        if not len(self.patterns):
+            return super().usual_active()
+        return round((1 + self.patterns.mean()) / 2 * self.size)
+
+    def mean_field(self, patterns: Bits) -> float:
+        """The mean of ξ_i (Wξ)_i over the neurons and these patterns."""
+        signs = patterns.signs()
+        return float(
+            self.unit * np.einsum("ci,ci->", self.drives(signs), signs, dtype=np.float64) / signs.size
+        )
 
     def energy(self, states: Array) -> Floats:
         """Eq. 5, −½ Σ W_ij S_i S_j, plus Σ h_i S_i for thresholds h."""

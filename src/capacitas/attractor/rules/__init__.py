@@ -11,7 +11,9 @@ from capacitas.core.registry import Registry
 from capacitas.core.spec import Part
 
 if TYPE_CHECKING:
+    from capacitas.attractor.models import Hopfield
     from capacitas.attractor.networks.couplings import Couplings
+    from capacitas.attractor.networks.devices import Crossbar
     from capacitas.numerics.bits import Bits
 
 
@@ -33,10 +35,25 @@ class Rule(Part):
     """
 
     hebbian: ClassVar[bool] = False
-    """Whether the couplings are sums over the patterns divided by N, on which a synapse may act."""
+    """Whether the couplings are sums over the patterns divided by N, whose natural size is √p/N."""
 
     typical_load: ClassVar[float] = 0.15
     """Where the search for its capacity starts."""
+
+    usual_dynamics: ClassVar[str] = "async"
+    """The dynamics of the sign neuron, unless the model names others."""
+
+    def obstacle(self, model: Hopfield) -> str | None:
+        """Why this rule does not fit the rest of `model`, as a clause, or None."""
+        return None
+
+    def sparse_count(self, size: int, active: int) -> float | None:
+        """Where the search starts for patterns with this many active neurons, if not at `typical_load`."""
+        return None
+
+    def programmed(self, patterns: Bits, crossbar: Crossbar) -> Couplings | None:
+        """The couplings on these devices, from a rule that sets them itself. Others' are rounded."""
+        return None
 
     @abstractmethod
     def couplings(self, patterns: Bits) -> Couplings | Array:
@@ -74,6 +91,9 @@ RULES: Registry[Rule] = Registry(
         "pseudo-inverse": f"{__name__}.pseudo_inverse:PseudoInverse",
         "storkey": f"{__name__}.storkey:Storkey",
         "max-margin": f"{__name__}.max_margin:MaximumMargin",
+        "willshaw": f"{__name__}.willshaw:Willshaw",
+        "mpf": f"{__name__}.mpf:ProbabilityFlow",
+        "fault-aware": f"{__name__}.fault_aware:FaultAware",
     },
     CustomRule,
 )

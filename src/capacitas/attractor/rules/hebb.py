@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -40,12 +41,18 @@ class Covariance(Rule):
         centred = patterns.transposed.signs(np.float64)
         centred -= activity
         centred /= np.sqrt(1 - activity**2) or 1
-        return Factored(centred, centred, 1 / patterns.size)
+        couplings = Factored(centred, centred, 1 / patterns.size)
+        couplings.resting = activity
+        return couplings
 
     def thresholds(self, couplings: Couplings, patterns: Bits) -> Floats:
         """They turn the field into W(S − a) + a, whose mean at a stored pattern is ξ."""
         uniform = couplings.unit * couplings.drives(np.ones((1, patterns.size)))[0]
         return np.asarray(patterns.mean() * (uniform - couplings.gain))
+
+    def sparse_count(self, size: int, active: int) -> float:
+        rare = min(active, size - active) / size
+        return 0.1 * size / (rare * math.log(2 / rare))
 
     def bytes_needed(self, size: int, count: int) -> float:
         return 9 * size * count

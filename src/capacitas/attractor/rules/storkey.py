@@ -44,5 +44,5 @@ class Storkey(Rule):
         single = weights.astype(np.float32)
         # The two halves can round differently, and only exact symmetry keeps the energy from rising.
         couplings = Matrix(np.minimum(single, single.T), 1.0, symmetric=True)
-        couplings.gain = float(-2 * couplings.energy(patterns.signs()).mean() / size)
+        couplings.gain = couplings.mean_field(patterns)
         return couplings

@@ -14,3 +14,4 @@ from .phases import phase_diagram as phase_diagram
 from .phases import spin_glass_temperature as spin_glass_temperature
 from .sompolinsky import SynapseMoments as SynapseMoments
 from .sompolinsky import synapse_moments as synapse_moments
+from .willshaw import willshaw_false_alarms as willshaw_false_alarms

@@ -15,7 +15,8 @@ import numpy as np
 from pydantic import Field
 from scipy.optimize import brentq, minimize_scalar
 
-from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from
+from capacitas.attractor.theory.network import ReducedNetwork
+from capacitas.attractor.theory.reduction import obstacle_from
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError
 from capacitas.core.spec import Positive, checked

@@ -20,7 +20,7 @@ from functools import cache
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
-from capacitas.attractor.theory.reduction import ReducedNetwork
+from capacitas.attractor.theory.network import ReducedNetwork
 from capacitas.attractor.theory.responses import Maxwell, Response, Thermal, TransferGrid
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import ConvergenceError

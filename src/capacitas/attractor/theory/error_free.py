@@ -10,7 +10,8 @@ import math
 from functools import partial
 from typing import Any
 
-from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
+from capacitas.attractor.theory.network import ReducedNetwork
+from capacitas.attractor.theory.reduction import obstacle_from, reduced
 from capacitas.core.theory import Prediction, Problem, Theory
 
 

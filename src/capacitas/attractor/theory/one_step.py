@@ -20,7 +20,8 @@ from scipy.optimize import brentq, root
 from scipy.special import erf, log_ndtr
 
 from capacitas.attractor.theory.branches import Equations
-from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
+from capacitas.attractor.theory.network import ReducedNetwork
+from capacitas.attractor.theory.reduction import obstacle_from, reduced
 from capacitas.attractor.theory.replica_symmetric import equilibrium_obstacle
 from capacitas.attractor.theory.states import no_retrieval
 from capacitas.core.arrays import Floats

@@ -12,9 +12,9 @@ from scipy.optimize import brentq
 
 from capacitas.attractor.models import Hopfield
 from capacitas.attractor.theory.branches import Equations, FixedPoint
-from capacitas.attractor.theory.reduction import ReducedNetwork, problem_of, reduced
+from capacitas.attractor.theory.network import ReducedNetwork
+from capacitas.attractor.theory.reduction import problem_of, reduced
 from capacitas.attractor.theory.replica_symmetric import equilibrium_obstacle, free_energy
-from capacitas.attractor.theory.sompolinsky import synapse_moments
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError
 from capacitas.core.spec import NonNegative, checked
@@ -56,7 +56,8 @@ def phase_diagram(model: Hopfield | None = None, points: int = 41) -> PhaseDiagr
     """
     points = checked("points", points, Annotated[int, Field(ge=2, le=10_000)])
     model = _checked(problem_of(model).model)
-    network, gain = _network(model, 0.0), synapse_moments(model.synapse).gain
+    network = _network(model, 0.0)
+    gain = network.gain
     temperatures = np.linspace(0, gain, points)
     retrieval, first_order = np.zeros(points), np.zeros(points)
     for index, temperature in enumerate(temperatures[:-1]):
@@ -84,7 +85,8 @@ def first_order_load(model: Hopfield | None = None) -> float:
 def spin_glass_temperature(alpha: float, model: Hopfield | None = None) -> float:
     """The temperature at which the paramagnet freezes: 1 + √α for the standard network."""
     alpha, model = checked("alpha", alpha, NonNegative), _checked(problem_of(model).model)
-    return synapse_moments(model.synapse).gain * _freezing(_network(model, 0.0), alpha)
+    network = _network(model, 0.0)
+    return network.gain * _freezing(network, alpha)
 
 
 def _network(model: Hopfield, temperature: float) -> ReducedNetwork:

@@ -6,7 +6,8 @@ import math
 from typing import Any
 
 from capacitas.attractor.theory.branches import Equations, FixedPoint
-from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
+from capacitas.attractor.theory.network import ReducedNetwork
+from capacitas.attractor.theory.reduction import obstacle_from, reduced
 from capacitas.attractor.theory.states import coexisting, no_retrieval
 from capacitas.core.theory import OrderParameters, Prediction, Problem, Theory
 

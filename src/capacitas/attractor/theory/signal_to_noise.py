@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from capacitas.attractor.theory.branches import QUIET, Equations, FixedPoint
-from capacitas.attractor.theory.reduction import ReducedNetwork, obstacle_from, reduced
+from capacitas.attractor.theory.network import ReducedNetwork
+from capacitas.attractor.theory.reduction import obstacle_from, reduced
 from capacitas.attractor.theory.responses import TransferGrid, output_bound
 from capacitas.attractor.theory.states import coexisting, no_retrieval
 from capacitas.core.arrays import Floats

@@ -5,12 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from capacitas.attractor.synapses import SYNAPSES, Synapse
 from capacitas.core.errors import CapacitasError
+from capacitas.numerics.gaussian import density, tail
+from capacitas.numerics.solvers import scalar_minimum
 
 SynapseLike = Synapse | str | Callable[[Any], Any]
 
@@ -54,3 +58,33 @@ def synapse_moments(synapse: SynapseLike) -> SynapseMoments:
             f"and this one has J = {round(gain, 9) * size + 0:.4g}. {fix}."
         )
     return moments
+
+
+def device_moments(bits: int | None, size: int | None) -> tuple[SynapseMoments, float]:
+    """The moments of a standard Gaussian coupling on a device, and the device's top level."""
+    if bits:
+        return _rounded_moments(bits)
+    if (size or 0) < 3:
+        raise CapacitasError(
+            "Without bits the top level is the largest coupling. Give bits, or a size above 2."
+        )
+    assert size is not None
+    # The median of the largest of N(N − 1)/2 sizes.
+    return SynapseMoments(0.0, 1.0, 1.0), -float(ndtri(math.log(2) / (size * (size - 1))))
+
+
+@cache
+def _rounded_moments(bits: int) -> tuple[SynapseMoments, float]:
+    top = 2**bits - 1
+    edges = np.arange(2, top, 2)  # between the odd levels
+
+    def moments(full_scale: float) -> SynapseMoments:
+        step = full_scale / top
+        gain = 2 * step * (density(0.0) + 2 * density(step * edges).sum())
+        return SynapseMoments(0.0, float(gain), float(step**2 * (1 + 8 * edges @ tail(step * edges))))
+
+    def error(full_scale: float) -> float:
+        return (rounded := moments(full_scale)).mean_square - 2 * rounded.gain
+
+    best = scalar_minimum(error, (0.5, 7.0), 1e-9, "The range of the levels")[0]
+    return moments(best), best

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from capacitas.attractor.theory.branches import Equations, FixedPoint
-from capacitas.attractor.theory.reduction import ReducedNetwork
+from capacitas.attractor.theory.network import ReducedNetwork
 from capacitas.core.theory import OrderParameters, Prediction
 
 
