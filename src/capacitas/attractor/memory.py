@@ -46,6 +46,11 @@ class Memory:
     take one state or a batch: in any two-valued coding, or real for a `ModernHopfield` memory.
     """
 
+    columns: tuple[str, ...] | None = None
+    """The name of each neuron, if the patterns came from a table that has them."""
+    grey_levels: tuple[float | None, ...] = ()
+    """For patterns that came from pictures, the level from 0 to 1 that parted dark from light."""
+
     def __init__(
         self,
         model: MemoryModel,
@@ -289,20 +294,21 @@ class Memory:
                 frame["analog_trajectory"] = values.copy()
         return frame
 
-    def stable(self) -> Array:
-        """For each stored pattern, whether the network stays in it.
+    def stable(self, first: int | None = None) -> Array:
+        """For each stored pattern, or for the `first` so many, whether the network stays in it.
 
-        With two-state dynamics that means a fixed point of Eq. 6, without thermal noise. With analog
-        dynamics it means that a run from the pattern ends with every sign right. In a softmax memory it
+        With two-state dynamics that means a fixed point of Eq. 6, without thermal or read noise. With
+        analog dynamics it means that a run from the pattern ends with every sign right. In a softmax memory it
         means that one step leaves the pattern where it is.
         """
-        stable, network, chosen = np.empty(len(self), bool), self._network, self.model.chosen_dynamics
+        count = min(len(self), checked("first", first, Count | None) or len(self))
+        stable, network, chosen = np.empty(count, bool), self._network, self.model.chosen_dynamics
         if chosen.among("attention"):
             begin = chosen.prepare(self.model, network, 0)
-            for rows in slabs(len(self), 1, 256):
+            for rows in slabs(count, 1, 256):
                 stable[rows] = begin(Cues(self._kept[rows])).advance(1) == FIXED_POINT
             return stable
-        for rows in slabs(len(self), self._width, _BATCH):
+        for rows in slabs(count, self._width, _BATCH):
             signs = self.model.states.kept(self._kept[rows])
             if chosen.analog:
                 result = self.recall(signs, seed=0)

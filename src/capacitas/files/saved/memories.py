@@ -23,6 +23,8 @@ class MemoryHeader(Coded):
     neurons: Annotated[int, Field(ge=1)]
     names: tuple[str, ...] | None
     shape: tuple[int, ...] | None
+    columns: tuple[str, ...] | None = None
+    grey_levels: tuple[float | None, ...] = ()
     beta: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     given: bool = False
     """Whether the arrays "weights" and "thresholds" take the place of the model's rule."""
@@ -35,6 +37,7 @@ def taken_apart(network: Memory) -> tuple[Header, dict[str, Array | None]]:
         model, arrays = replace(model, rule="hebb"), vars(model.rule.parameters()["arrays"])
     common: dict[str, Any] = {"model": described(model, MODELS), "seed": network.seed}
     common |= {"low": network.coding.low, "dtype": network.coding.dtype, "beta": network.beta, "given": given}
+    common |= {"columns": network.columns, "grey_levels": network.grey_levels}
     if not isinstance(model, ModernHopfield):
         patterns = np.packbits(patterns > 0, axis=1)
     header = MemoryHeader(**common, neurons=network.size, names=network.names, shape=network.shape)
@@ -42,6 +45,12 @@ def taken_apart(network: Memory) -> tuple[Header, dict[str, Array | None]]:
 
 
 def put_together(header: MemoryHeader, arrays: dict[str, Array]) -> Memory:
+    memory = _stored_again(header, arrays)
+    memory.columns, memory.grey_levels = header.columns, header.grey_levels
+    return memory
+
+
+def _stored_again(header: MemoryHeader, arrays: dict[str, Array]) -> Memory:
     """A memory follows from its model, its patterns in order and its seed, so no couplings are saved."""
     from capacitas.attractor.memory import Memory, store
 
