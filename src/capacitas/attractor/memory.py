@@ -298,8 +298,8 @@ class Memory:
         """For each stored pattern, or for the `first` so many, whether the network stays in it.
 
         With two-state dynamics that means a fixed point of Eq. 6, without thermal or read noise. With
-        analog dynamics it means that a run from the pattern ends with every sign right. In a softmax memory it
-        means that one step leaves the pattern where it is.
+        analog dynamics it means that a run from the pattern ends with every sign right. In a softmax memory
+        it means that one step leaves the pattern where it is.
         """
         count = min(len(self), checked("first", first, Count | None) or len(self))
         stable, network, chosen = np.empty(count, bool), self._network, self.model.chosen_dynamics
