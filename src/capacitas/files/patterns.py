@@ -1,6 +1,7 @@
 """The patterns and cues of a memory, from pictures, folders of pictures, arrays, tables and drawings.
 
-`read_values` gives the numbers or grey levels as they are, and `make_two_valued` turns those into ±1.
+`read_values` gives the numbers or grey levels as they are, `make_two_valued` turns those into ±1, and
+`make_real` leaves them real.
 """
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from capacitas.files.options import AS_IT_IS, Reading
 from capacitas.files.pictures import (
     PICTURE_SUFFIXES,
     Shape,
+    drawable,
     is_picture,
     read_picture,
     size_text,
@@ -78,11 +80,13 @@ def read_values(
     resize: bool = False,
     columns: Sequence[str] | None = None,
     grid: bool | None = None,
+    colour: bool = False,
 ) -> PatternSet:
     """The patterns in `files`, which must all have one shape: `shape`, or else that of the first.
 
     With `resize`, pictures are brought to `shape`. Named columns are matched to `columns`, or else to those
-    of the first table. `grid` says whether a matrix is one pattern, and not one a row.
+    of the first table. `grid` says whether a matrix is one pattern, and not one a row. With `colour`,
+    pictures have three channels.
     """
     if not files:
         raise CapacitasError("Give at least one picture, folder or array.")
@@ -109,11 +113,12 @@ def read_values(
                 "An array holds one pattern a row.",
             )
         else:
-            values = read_picture(path, shape if resize else None)
+            values = read_picture(path, shape[:2] if resize and shape else None, colour)
             fix = "Use --resize to give the pictures one size."
-        if values.ndim > 3:
+        if values.ndim > 3 and not drawable(values.shape[1:]):
             raise CapacitasError(
-                f"{path} has shape {values.shape}. Give (patterns, neurons) or (patterns, height, width)."
+                f"{path} has shape {values.shape}. Give (patterns, neurons) or (patterns, height, width), "
+                "with a last axis of 3 for colour."
             )
         if shape is None:
             shape, standard = values.shape[1:], f"{path} is"
@@ -133,6 +138,38 @@ def read_values(
     assert shape is not None
     fits = columns and len(columns) == math.prod(shape)
     return PatternSet(blocks, tuple(names), shape, tuple(columns) if columns and fits else None)
+
+
+def without_colour(found: PatternSet) -> PatternSet:
+    """Pictures that were read in colour, with one channel if they all turn out to be grey."""
+    pixels = [block.rows.reshape(len(block.rows), -1, 3) for block in found.blocks]
+    if any((part != part[..., :1]).any() for part in pixels):
+        return found
+    blocks = [replace(block, rows=block.rows[:, ::3]) for block in found.blocks]
+    return replace(found, blocks=blocks, shape=found.shape[:2])
+
+
+def make_real(found: PatternSet, white: float = 1.0) -> Array:
+    """The rows as they were read, but that pictures run from 0 to `white`."""
+    return np.concatenate([white * block.rows if block.picture else block.rows for block in found.blocks])
+
+
+def white_level(stored: Array) -> float:
+    """The value of a white pixel among these real patterns."""
+    if stored.min() < 0 or stored.max() > 255:
+        raise CapacitasError(
+            f"The memory's values run from {stored.min():g} to {stored.max():g}, and a picture's from 0 to 1 "
+            "or to 255. Use .npy files for the cue and the result."
+        )
+    return 1.0 if stored.max() <= 1 else 255.0
+
+
+def masks_for(found: PatternSet, known: Array | None) -> Array:
+    """One row of `known` for each cue."""
+    count = len(found.names)
+    if known is not None and len(known) not in (1, count):
+        raise CapacitasError(f"There are {len(known)} masks. Give one, or one for each of {count} cues.")
+    return np.broadcast_to(True if known is None else known, (count, math.prod(found.shape)))
 
 
 def make_two_valued(found: PatternSet) -> tuple[Signs, Coding, Levels]:
@@ -156,11 +193,7 @@ def make_cues(found: PatternSet, known: Array | None, stored: Array, levels: Lev
     A picture is cut at its own grey level, or at that of a `stored` pattern if it then fits that one better:
     the light half of a photograph has another level of its own than the whole had.
     """
-    count, size = len(found.names), math.prod(found.shape)
-    if known is not None and len(known) not in (1, count):
-        raise CapacitasError(f"There are {len(known)} masks. Give one, or one for each of {count} cues.")
-    masks = np.broadcast_to(True if known is None else known, (count, size))
-    cues, up = list[Array](), stored > 0
+    masks, cues, up = masks_for(found, known), list[Array](), stored > 0
     for block in found.blocks:
         rows, mask = block.rows, masks[len(cues) : len(cues) + len(block.rows)]
         if not block.picture:
@@ -205,7 +238,8 @@ def _two_values(block: Block, rows: Array) -> tuple[Signs, Coding]:
         row, column = np.argwhere(np.isnan(rows) | (rows == odd))[0]
         raise CapacitasError(
             f"{block.path} must be two-valued, such as ±1, 0/1 or 0/255, but has {len(values):,} values, "
-            f"such as {odd} at entry {column + 1} of pattern {row + 1}."
+            f"such as {odd} at entry {column + 1} of pattern {row + 1}. "
+            "For real values, store with --model modern-hopfield."
         )
     signs = signs_of(rows > (low if low < high else 0))
     return signs, Coding(0 if rows.dtype.kind in "bu" or low == 0 else -1, rows.dtype.name)
@@ -216,13 +250,13 @@ def require_format(path: Path, count: int, shape: Shape) -> None:
     suffix = path.suffix.lower()
     if suffix not in (".png", ".npy"):
         raise CapacitasError(f"Cannot write {path}: the name must end in .png or .npy.")
-    if suffix == ".png" and (count > 1 or len(shape) != 2):
+    if suffix == ".png" and (count > 1 or not drawable(shape)):
         cause = f"there are {count} cues" if count > 1 else "this memory holds no pictures"
         raise CapacitasError(f"Cannot write {path} as one picture: {cause}. Use a name that ends in .npy.")
 
 
 def write_patterns(states: Array, shape: Shape, path: Path) -> None:
-    """Write rows of two-valued states as one picture, or as an array with one pattern a row."""
+    """Write rows of states as one picture, or as an array with one pattern a row."""
     require_format(path, len(states), shape)
     if path.suffix.lower() == ".png":
         write_picture(states.reshape(shape), path)

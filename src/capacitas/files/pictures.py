@@ -36,8 +36,11 @@ def is_picture(path: Path) -> bool:
         return file.read(4).startswith((b"\x89PNG", b"\xff\xd8\xff"))
 
 
-def read_picture(path: Path, resize: Shape | None = None) -> Array:
-    """Grey levels from 0 to 1, of shape (pages, height, width), where `resize` may set the last two."""
+def read_picture(path: Path, resize: Shape | None = None, colour: bool = False) -> Array:
+    """Grey levels from 0 to 1, of shape (pages, height, width), where `resize` may set the last two.
+
+    With `colour`, one more axis holds red, green and blue.
+    """
     with _opened(path) as picture:
         shape = resize or picture.size[::-1]
         require_neurons(str(path), shape)
@@ -45,13 +48,15 @@ def read_picture(path: Path, resize: Shape | None = None) -> Array:
             picture.draft(None, (4 * max(resize), 4 * max(resize)))  # a JPEG decodes faster when small
         # A camera's further pictures in a JPEG are previews.
         count = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
-        require_bytes(10 * count * shape[0] * shape[1], f"Reading {path}", "Make it smaller with --resize.")
+        needed = (30 if colour else 10) * count * shape[0] * shape[1]
+        require_bytes(needed, f"Reading {path}", "Make it smaller with --resize.")
         pages = []
         for _, page in zip(range(count), ImageSequence.Iterator(picture), strict=False):
-            grey = _grey(ImageOps.exif_transpose(page))
+            flat = _opaque(ImageOps.exif_transpose(page), "RGB" if colour else "L")
             if resize:
-                grey = grey.resize((resize[1], resize[0]), Image.Resampling.BILINEAR)
-            pages.append(np.asarray(grey, dtype=np.float32) / (255 if grey.mode == "L" else 1))
+                flat = flat.resize((resize[1], resize[0]), Image.Resampling.BILINEAR)
+            levels = np.asarray(flat, dtype=np.float32) / (1 if flat.mode == "F" else 255)
+            pages.append(np.dstack([levels] * 3) if colour and levels.ndim == 2 else levels)
     if len({page.shape for page in pages}) > 1:
         raise CapacitasError(f"The pages of {path} differ in size. Use --resize to give them one.")
     if not np.isfinite(stack := np.stack(pages)).all():
@@ -77,15 +82,20 @@ def split_level(levels: Array) -> float:
     return 0.5
 
 
-def write_picture(signs: Array, path: FileName) -> None:
-    """Write a matrix as a PNG that is white where it is positive and black elsewhere."""
+def write_picture(levels: Array, path: FileName) -> None:
+    """Write grey levels, or red, green and blue, as a PNG. Up to 0 is black, and from 1 is white."""
     with atomic(path) as draft:
-        Image.fromarray(signs > 0).convert("L").save(draft, format="PNG")
+        Image.fromarray(np.rint(255.0 * np.clip(levels, 0, 1)).astype(np.uint8)).save(draft, format="PNG")
+
+
+def drawable(shape: Shape) -> bool:
+    """Whether a pattern of this shape is a grey or a colour picture."""
+    return len(shape) >= 2 and shape[2:] in ((), (3,))
 
 
 def size_text(shape: Shape) -> str:
-    """A picture's size as width×height, or a flat pattern's length."""
-    return "×".join(map(str, reversed(shape)))
+    """A picture's size as width×height, with ×3 for colour, or a flat pattern's length."""
+    return "×".join(map(str, (*shape[1::-1], *shape[2:])))
 
 
 def require_neurons(what: str, shape: Shape) -> None:
@@ -122,8 +132,8 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             PngImagePlugin.MAX_TEXT_CHUNK = usual
 
 
-def _grey(picture: Image.Image) -> Image.Image:
-    """8-bit or real grey. What is transparent becomes white, or black if the drawing itself is all light."""
+def _opaque(picture: Image.Image, mode: str) -> Image.Image:
+    """In `mode`, or real grey. What is transparent becomes white, or black if the drawing is all light."""
     if picture.mode[0] in "IF":  # Pillow would clip deep levels, not scale them
         raw = np.asarray(picture)
         levels = raw.astype(np.float32) / (1 if picture.mode == "F" else 65535)
@@ -131,9 +141,10 @@ def _grey(picture: Image.Image) -> Image.Image:
         levels[clear] = levels.min(where=~clear, initial=1) < 0.5
         return Image.fromarray(levels)
     if not picture.has_transparency_data:
-        return picture.convert("L")
-    grey, opacity = picture.convert("RGBA").convert("LA").split()
-    on_white = Image.composite(grey, Image.new("L", grey.size, 255), opacity)
-    if np.asarray(on_white).min() <= _MID_GREY:
+        return picture.convert(mode)
+    whole = picture.convert("RGBA")
+    drawing, opacity = whole.convert(mode), whole.getchannel("A")
+    on_white = Image.composite(drawing, Image.new(mode, whole.size, "white"), opacity)
+    if np.asarray(on_white.convert("L")).min() <= _MID_GREY:
         return on_white
-    return Image.composite(grey, Image.new("L", grey.size, 0), opacity)
+    return Image.composite(drawing, Image.new(mode, whole.size, "black"), opacity)
