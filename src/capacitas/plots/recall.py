@@ -76,4 +76,4 @@ def _pixels(frames: Array) -> Array:
     if low == high:
         low, high = min(0.0, low), max(1.0, high)
     levels = np.clip((frames.astype(np.float32) - low) / (high - low), 0, 1)
-    return np.rint(255 * levels).astype(np.uint8).repeat(3 // frames.shape[3], axis=3)
+    return np.asarray(np.rint(255 * levels), np.uint8).repeat(3 // frames.shape[3], axis=3)
