@@ -8,12 +8,14 @@ from .attractor.dynamics.asynchronous import Async as Async
 from .attractor.dynamics.continuous import Continuous as Continuous
 from .attractor.dynamics.mean_field import MeanField as MeanField
 from .attractor.dynamics.synchronous import Sync as Sync
+from .attractor.dynamics.winners import Winners as Winners
 from .attractor.gibbs import Gibbs as Gibbs
 from .attractor.memory import Memory as Memory
 from .attractor.memory import store as store
 from .attractor.models import DenseMemory as DenseMemory
 from .attractor.models import Hopfield as Hopfield
 from .attractor.models import MemoryModel as MemoryModel
+from .attractor.modern import ModernHopfield as ModernHopfield
 from .attractor.networks import Network as Network
 from .attractor.neurons import CustomNeuron as CustomNeuron
 from .attractor.neurons import CutOff as CutOff

@@ -201,6 +201,7 @@ MODELS: Registry[Model] = Registry(
         "hopfield": "capacitas.attractor.models:Hopfield",
         "dense-memory": "capacitas.attractor.models:DenseMemory",
         "balls": "capacitas.manifolds.models:Balls",
+        "modern-hopfield": "capacitas.attractor.modern:ModernHopfield",
     },
 )
 
@@ -215,6 +216,7 @@ _THEORIES = {
     "WideCommittee": "capacitas.feedforward.theory.levels:OF_WIDE_TREES",
     "MemoryModel": "capacitas.attractor.theory.levels:THEORIES",
     "Balls": "capacitas.manifolds.theory:THEORIES",
+    "ModernHopfield": "capacitas.attractor.theory.softmax:THEORIES",
 }
 
 

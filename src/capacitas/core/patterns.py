@@ -35,7 +35,8 @@ class Patterns(Spec):
     Parameters
     ----------
     kind
-        Gaussian or ±1 inputs. By default Gaussian for a feedforward machine and ±1 for a memory.
+        Gaussian inputs, ±1, or Gaussian ones scaled to length √N. By default Gaussian for a feedforward
+        machine, ±1 for a memory, and spherical for a softmax memory.
     bias
         The mean of each input, whose mean square stays 1. For a share of active inputs see coding_level.
     label_bias
@@ -58,7 +59,7 @@ class Patterns(Spec):
     2.9923
     """
 
-    kind: Literal["gaussian", "binary"] | None = None
+    kind: Literal["gaussian", "binary", "spherical"] | None = None
     bias: Bias = 0.0
     label_bias: Bias = 0.0
     correlation: Annotated[float, Field(ge=0, lt=1)] = 0.0
@@ -129,7 +130,10 @@ class Patterns(Spec):
         if self.bias:
             values *= (1 - self.bias**2) ** 0.5
             values += self.bias
-        return values.reshape(count, size)
+        values = values.reshape(count, size)
+        if self.kind == "spherical":
+            values *= np.sqrt(size / np.vecdot(values, values))[:, None]
+        return values
 
     def labels(self, rng: np.random.Generator, inputs: Array) -> Signs:
         """A ±1 label for each row."""
