@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal, Self
@@ -15,31 +15,27 @@ from numpy.typing import ArrayLike
 
 from capacitas.attractor.dynamics import FIXED_POINT, STATUSES, Cues, Dynamics
 from capacitas.attractor.dynamics.analog import to_host
-from capacitas.attractor.gibbs import Gibbs, mean_field_terms
 from capacitas.attractor.inputs import (
-    analog_rows,
     as_rows,
     cue_batches,
     flattened,
-    pattern_indices,
     start_batches,
 )
+from capacitas.attractor.landscape import BATCH, Landscape
 from capacitas.attractor.models import Hopfield, MemoryModel
-from capacitas.attractor.networks.couplings import Couplings
 from capacitas.attractor.recall import Recall, Recorder, follow, only_cue
 from capacitas.attractor.rules.given import given_rule
-from capacitas.attractor.states import TwoValued
 from capacitas.core.arrays import Array, Coding, Floats, numeric, slabs
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes
 from capacitas.core.seeds import settle_seed
-from capacitas.core.spec import Count, NonNegative, checked
+from capacitas.core.spec import Count, checked
+from capacitas.core.text import Sheet, Shown
 
-_BATCH = 2**21  # entries
 _FADED = 5e-3
 
 
-class Memory:
+class Memory(Landscape, Shown):
     """A network with its stored patterns: see `store`.
 
     It is a function of the model, the patterns in their order, and the seed. Methods that take states
@@ -72,7 +68,7 @@ class Memory:
         self.coding, self.size = model.states.coding(rows, "patterns"), rows.shape[1]
         if self.size < 2:
             raise CapacitasError("A memory needs at least 2 neurons. Give one pattern a row.")
-        self.shape: tuple[int, ...] | None = checked("shape", shape, tuple[Count, ...] | None)
+        self.shape = checked("shape", shape, tuple[Count, ...] | None)
         if self.shape is not None and math.prod(self.shape) != self.size:
             raise CapacitasError(f"shape={self.shape} does not fit patterns of {self.size} entries.")
         self.names = _names(names, len(rows))
@@ -151,17 +147,16 @@ class Memory:
             self.names += more
         return self
 
-    def __len__(self) -> int:
-        return len(self._kept)
-
     def __repr__(self) -> str:
         note = f". {self.note}" if self.note else ""
         beta = f", beta={self.beta:g}" if self.beta else ""
         return f"Memory({self.model}, {len(self)} patterns of {self.size} neurons{beta}{note})"
 
-    @property
-    def _two_valued(self) -> bool:
-        return isinstance(self.model.states, TwoValued)
+    def sheet(self) -> Sheet:
+        """The model and its contents as a table."""
+        rows = [("model", self.model), ("patterns", len(self)), ("neurons", self.size), ("seed", self.seed)]
+        rows += [("beta", f"{self.beta:g}")] if self.beta else []
+        return Sheet(["Memory", "value"], rows, [self.note] * bool(self.note))
 
     @property
     def beta(self) -> float | None:
@@ -190,11 +185,6 @@ class Memory:
     def thresholds(self) -> Floats:
         """The field at which each neuron switches: the model's threshold, plus the rule's."""
         return self._network.thresholds.copy()
-
-    def _couplings(self, wanted: str) -> Couplings:
-        if not isinstance(self._network, Couplings):
-            raise CapacitasError(f"A {self.model.name} has no pairwise couplings, and so no {wanted}.")
-        return self._network
 
     def recall(
         self,
@@ -244,7 +234,7 @@ class Memory:
         begin = chosen.prepare(model, self._network, seed)
         recorder = Recorder(lambda values: self._observe(values, chosen, record)) if record else None
         # An analog batch should stay in the cache, yet have rows enough to repay reading the couplings.
-        budget = max(2**16, min(256, max(128, len(self))) * self._width) if chosen.analog else _BATCH
+        budget = max(2**16, min(256, max(128, len(self))) * self._width) if chosen.analog else BATCH
         whole = record or not (start is None or isinstance(start, np.ndarray))
         states = steady = np.empty((count, self.size), self.coding.dtype)
         status, steps, faded, analog = np.empty(count, int), np.empty(count, int), np.zeros(count, bool), []
@@ -273,11 +263,6 @@ class Memory:
             **recorder.arrays() if recorder else {},
         )
         return only_cue(result) if single else result
-
-    @property
-    def _width(self) -> int:
-        """The most numbers that working on one state takes."""
-        return max(self.size, len(self))
 
     def _variant(self, **changes: Any) -> MemoryModel:
         changes = {key: value for key, value in changes.items() if value is not None}
@@ -308,7 +293,7 @@ class Memory:
             for rows in slabs(count, 1, 256):
                 stable[rows] = begin(Cues(self._kept[rows])).advance(1) == FIXED_POINT
             return stable
-        for rows in slabs(count, self._width, _BATCH):
+        for rows in slabs(count, self._width, BATCH):
             signs = self.model.states.kept(self._kept[rows])
             if chosen.analog:
                 result = self.recall(signs, seed=0)
@@ -318,72 +303,6 @@ class Memory:
                     chosen.firing(network, network.drives(signs), network.bars()) == (signs > 0)
                 ).all(axis=1)
         return stable
-
-    def _each(self, function: Callable[[Array], Floats], states: ArrayLike, analog: bool) -> Any:
-        """`function` of one state or of a batch, a slab at a time."""
-        if analog:
-            rows, single = analog_rows(states, "states", self.size)
-            parts = (to_host(rows[run, :]) for run in slabs(rows.shape[0], self._width, _BATCH))
-        else:
-            array = numeric(flattened(states, "states", self.shape)[0], "states")
-            rows, single = as_rows(array, "states", self.size), array.ndim == 1
-            self.model.states.coding(rows, "states")
-            parts = (self.model.states.read(rows[run]) for run in slabs(len(rows), self._width, _BATCH))
-        values = np.concatenate([function(part) for part in parts])
-        return values[0] if single else values
-
-    def _overlaps(self, states: Array) -> Floats:
-        return self.model.states.overlaps(states, self._kept)
-
-    def overlaps(self, states: ArrayLike, *, analog: bool = False) -> Any:
-        """m = ξ·S/N for each state and stored pattern (Eq. 23–24). With `analog`, states are real."""
-        return self._each(self._overlaps, states, analog)
-
-    def error(self, states: ArrayLike, pattern: ArrayLike | None = None, *, analog: bool = False) -> Any:
-        """Eq. 25, 100(1 − m) in percent, which is twice the share of wrong bits.
-
-        `pattern` is the index of the cued pattern, for all states or for each. By default it is the nearest.
-        """
-        if not (self._two_valued and len(self)):
-            raise CapacitasError("The error counts wrong bits, and this memory has no two-valued patterns.")
-        overlaps = self.overlaps(states, analog=analog)
-        if pattern is None:
-            return 100 * (1 - overlaps.max(axis=-1))
-        index = pattern_indices(pattern, len(self), overlaps.shape[:-1])
-        return 100 * (1 - np.take_along_axis(overlaps, index[..., None], axis=-1)[..., 0])
-
-    def energy(self, states: ArrayLike, *, analog: bool = False) -> Any:
-        """Eq. 5 with the thresholds, −½ Σ W_ij S_i S_j + Σ h_i S_i. With `analog`, states are real.
-
-        For a dense memory it is −Σ (ξ·S)^order, or −ln Σ exp(ξ·S). For a softmax memory it is
-        −(1/β) ln Σ exp(β·similarity), plus |S|²/2 with the dot product.
-        """
-        network = (
-            self._couplings("energy for analog states") if analog and self._two_valued else self._network
-        )
-        return self._each(network.energy, states, analog)
-
-    def effective_energy(
-        self, means: ArrayLike, fields: ArrayLike | None = None, *, temperature: float | None = None
-    ) -> Any:
-        """Eq. 14, E(V)/T + Σ (U_i V_i − ln cosh U_i), for `means` V and `fields` U.
-
-        By default U = artanh V (Eq. 16), and then ln Z ≥ N ln 2 − E_eff for every V.
-        """
-        energy = self.energy(means, analog=True) / self._temperature(temperature)
-        v = to_host(analog_rows(means, "means", self.size)[0]).astype(np.float64)
-        u = None if fields is None else to_host(analog_rows(fields, "fields", self.size)[0])
-        return energy + mean_field_terms(v, u).reshape(np.shape(energy))
-
-    def gibbs(self, *, temperature: float | None = None) -> Gibbs:
-        """The exact distribution of Eq. 7 over all 2^N states, by default at the model's temperature."""
-        return Gibbs(self._couplings("enumeration"), self._temperature(temperature))
-
-    def _temperature(self, temperature: float | None) -> float:
-        chosen = self.model.temperature if temperature is None else temperature
-        if not checked("temperature", chosen, NonNegative):
-            raise CapacitasError("This needs a temperature above zero. Give one here or in the model.")
-        return float(chosen)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write this memory to an ``.npz`` file that `load` reads."""

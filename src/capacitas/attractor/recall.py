@@ -18,10 +18,11 @@ from capacitas.attractor.states import States, TwoValued
 from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes
+from capacitas.core.text import Sheet, Shown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recall:
+class Recall(Shown):
     """Where each cue ended. Arrays have one row a cue; for a single 1-D cue that axis is left out.
 
     Attributes
@@ -99,6 +100,12 @@ class Recall:
     def converged(self) -> Any:
         """Whether each cue reached a fixed point."""
         return self.status == "fixed point"
+
+    def sheet(self) -> Sheet:
+        """One row a cue."""
+        nearest = np.ravel(self.nearest) if len(self._stored[1]) else [None] * np.size(self.steps)
+        rows = zip(range(len(nearest)), np.ravel(self.status), np.ravel(self.steps), nearest, strict=True)
+        return Sheet(["cue", "status", "steps", "nearest pattern"], list(rows))
 
     def __repr__(self) -> str:
         statuses, counts = np.unique(self.status, return_counts=True)

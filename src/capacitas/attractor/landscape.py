@@ -1,0 +1,120 @@
+"""What a memory says of given states: their overlaps, errors and energies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from capacitas.attractor.dynamics.analog import to_host
+from capacitas.attractor.gibbs import Gibbs, mean_field_terms
+from capacitas.attractor.inputs import (
+    analog_rows,
+    as_rows,
+    flattened,
+    pattern_indices,
+)
+from capacitas.attractor.models import MemoryModel
+from capacitas.attractor.networks import Network
+from capacitas.attractor.networks.couplings import Couplings
+from capacitas.attractor.states import TwoValued
+from capacitas.core.arrays import Array, Floats, numeric, slabs
+from capacitas.core.errors import CapacitasError
+from capacitas.core.spec import NonNegative, checked
+
+BATCH = 2**21  # entries
+
+
+class Landscape:
+    """The methods of `Memory` that look at states without moving them."""
+
+    model: MemoryModel
+    size: int
+    shape: tuple[int, ...] | None
+    _network: Network
+    _kept: Any
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    @property
+    def _two_valued(self) -> bool:
+        return isinstance(self.model.states, TwoValued)
+
+    @property
+    def _width(self) -> int:
+        """The most numbers that working on one state takes."""
+        return max(self.size, len(self))
+
+    def _couplings(self, wanted: str) -> Couplings:
+        if not isinstance(self._network, Couplings):
+            raise CapacitasError(f"A {self.model.name} has no pairwise couplings, and so no {wanted}.")
+        return self._network
+
+    def _each(self, function: Callable[[Array], Floats], states: ArrayLike, analog: bool) -> Any:
+        """`function` of one state or of a batch, a slab at a time."""
+        if analog:
+            rows, single = analog_rows(states, "states", self.size)
+            parts = (to_host(rows[run, :]) for run in slabs(rows.shape[0], self._width, BATCH))
+        else:
+            array = numeric(flattened(states, "states", self.shape)[0], "states")
+            rows, single = as_rows(array, "states", self.size), array.ndim == 1
+            self.model.states.coding(rows, "states")
+            parts = (self.model.states.read(rows[run]) for run in slabs(len(rows), self._width, BATCH))
+        values = np.concatenate([function(part) for part in parts])
+        return values[0] if single else values
+
+    def _overlaps(self, states: Array) -> Floats:
+        return self.model.states.overlaps(states, self._kept)
+
+    def overlaps(self, states: ArrayLike, *, analog: bool = False) -> Any:
+        """m = ξ·S/N for each state and stored pattern (Eq. 23–24). With `analog`, states are real."""
+        return self._each(self._overlaps, states, analog)
+
+    def error(self, states: ArrayLike, pattern: ArrayLike | None = None, *, analog: bool = False) -> Any:
+        """Eq. 25, 100(1 − m) in percent, which is twice the share of wrong bits.
+
+        `pattern` is the index of the cued pattern, for all states or for each. By default it is the nearest.
+        """
+        if not (self._two_valued and len(self)):
+            raise CapacitasError("The error counts wrong bits, and this memory has no two-valued patterns.")
+        overlaps = self.overlaps(states, analog=analog)
+        if pattern is None:
+            return 100 * (1 - overlaps.max(axis=-1))
+        index = pattern_indices(pattern, len(self), overlaps.shape[:-1])
+        return 100 * (1 - np.take_along_axis(overlaps, index[..., None], axis=-1)[..., 0])
+
+    def energy(self, states: ArrayLike, *, analog: bool = False) -> Any:
+        """Eq. 5 with the thresholds, −½ Σ W_ij S_i S_j + Σ h_i S_i. With `analog`, states are real.
+
+        For a dense memory it is −Σ (ξ·S)^order, or −ln Σ exp(ξ·S). For a softmax memory it is
+        −(1/β) ln Σ exp(β·similarity), plus |S|²/2 with the dot product.
+        """
+        network = (
+            self._couplings("energy for analog states") if analog and self._two_valued else self._network
+        )
+        return self._each(network.energy, states, analog)
+
+    def effective_energy(
+        self, means: ArrayLike, fields: ArrayLike | None = None, *, temperature: float | None = None
+    ) -> Any:
+        """Eq. 14, E(V)/T + Σ (U_i V_i − ln cosh U_i), for `means` V and `fields` U.
+
+        By default U = artanh V (Eq. 16), and then ln Z ≥ N ln 2 − E_eff for every V.
+        """
+        energy = self.energy(means, analog=True) / self._temperature(temperature)
+        v = to_host(analog_rows(means, "means", self.size)[0]).astype(np.float64)
+        u = None if fields is None else to_host(analog_rows(fields, "fields", self.size)[0])
+        return energy + mean_field_terms(v, u).reshape(np.shape(energy))
+
+    def gibbs(self, *, temperature: float | None = None) -> Gibbs:
+        """The exact distribution of Eq. 7 over all 2^N states, by default at the model's temperature."""
+        return Gibbs(self._couplings("enumeration"), self._temperature(temperature))
+
+    def _temperature(self, temperature: float | None) -> float:
+        chosen = self.model.temperature if temperature is None else temperature
+        if not checked("temperature", chosen, NonNegative):
+            raise CapacitasError("This needs a temperature above zero. Give one here or in the model.")
+        return float(chosen)
