@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
 import numpy as np
 import pandas as pd
 from PIL import Image
@@ -36,7 +35,7 @@ def tables(folder):
         X, y = examples(count)
         frame = pd.DataFrame(X.round(6)).add_prefix("x").assign(kind=np.array(["no", "yes"])[y])
         case, path, german = f"{count:,} × 100", folder / "table.csv", folder / "german.csv"
-        duckdb.from_df(frame).write_csv(str(path))
+        frame.to_csv(path, index=False)
         german.write_text(path.read_text().replace(",", ";").replace(".", ","))
         for feature, file, options in [
             ("read a table", path, {}),
@@ -61,7 +60,7 @@ def formats(folder):
     """Each beside its own library. A workbook of 100,000 rows would take minutes to write."""
     X = examples(100_000)[0].round(6)
     frame = pd.DataFrame(X).add_prefix("x")
-    duckdb.from_df(frame).write_csv(str(folder / "t.txt"), sep=" ")
+    frame.to_csv(folder / "t.txt", sep=" ", index=False)
     (folder / "t.gz").write_bytes(gzip.compress((folder / "t.txt").read_bytes(), 1))
     frame.to_parquet(folder / "t.parquet")
     frame[:2000].to_excel(folder / "t.xlsx", index=False)

@@ -148,4 +148,4 @@ def test_help_loads_no_heavy_library(line):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {entry.rpartition("|")[2].strip() for entry in done.stderr.splitlines()}
     assert "Usage" in done.stdout and "cyclopts" in loaded
-    assert not loaded & {"numba", "scipy", "pandas", "matplotlib", "sklearn", "duckdb"}
+    assert not loaded & {"numba", "scipy", "pandas", "matplotlib", "sklearn", "pyarrow"}
