@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import math
+import sys
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from capacitas.core.errors import CapacitasError, unknown
 from capacitas.core.model import MODELS, Model
 from capacitas.core.patterns import Patterns
 from capacitas.core.spec import Count, NonNegative, checked
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 M = TypeVar("M", bound=Model)
+_SLOW_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,27 @@ class Prediction(_NamedValues):
         """Whether this lies above `bound` by more than their numerical errors."""
         return self.alpha - self.error > bound.alpha + bound.error
 
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the Parisi parameters against the overlaps, for a machine whose symmetry is broken.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on. By default new ones.
+
+        Returns
+        -------
+        The axes.
+
+        Examples
+        --------
+        >>> cap.predict(cap.Perceptron(margin=-1), "3rsb").plot().get_xlabel()
+        'overlap q'
+        """
+        from capacitas.plots.overlaps import plot_overlaps
+
+        return plot_overlaps(self, ax)
+
     @property
     def label(self) -> str:
         """The level in words, with a warning where it is known to fail."""
@@ -93,7 +120,9 @@ class Theory(Generic[M]):
     `obstacle` says at once, as a clause, why the theory does not cover a problem, or returns None.
     `state` gives the order parameters at a load, and refuses problems and loads that it cannot solve.
     A theory with `best=False` answers another question than "what is the capacity?", or bounds it, so
-    `predict` gives it only by name.
+    `predict` gives it only by name. `slow` says at once whether a covered problem takes over about three
+    seconds, and such a level is also given only by name. One with `listed=False` appears in `levels`, and so
+    in tables, only where it is the best, or the best that is quick.
     """
 
     level: str
@@ -102,11 +131,53 @@ class Theory(Generic[M]):
     capacity: Callable[[Problem[M]], Prediction]
     state: Callable[[Problem[M], float], OrderParameters] | None = None
     best: bool = True
+    slow: Callable[[Problem[M]], bool] | None = None
+    listed: bool = True
 
 
-def levels(model: Model, *, patterns: Patterns | None = None, size: int | None = None) -> list[str]:
-    """The levels of theory that cover this model and these patterns, the best estimate first."""
-    return [theory.level for theory in _covering(_problem(model, patterns, size))]
+class Ticker:
+    """Progress of a calculation on standard error: nothing at first, and then a line every few seconds."""
+
+    def __init__(self) -> None:
+        self.last = time.thread_time()
+
+    def say(self, line: str) -> None:
+        if time.thread_time() - self.last > _SLOW_SECONDS:
+            self.last = time.thread_time()
+            print(f"{line} so far", file=sys.stderr, flush=True)
+
+
+def levels(
+    model: Model, *, patterns: Patterns | None = None, size: int | None = None, quick: bool = False
+) -> list[str]:
+    """The main levels of theory that cover this model and these patterns, the best estimate first.
+
+    Parameters
+    ----------
+    patterns
+        The ensemble of patterns.
+    size
+        N, for the theories that depend on it.
+    quick
+        Whether to leave out the levels that take over about three seconds.
+
+    Returns
+    -------
+    The names, for `predict`.
+
+    Examples
+    --------
+    >>> cap.levels(cap.Committee(5))
+    ['full-rsb', '2rsb', '1rsb', 'rs', 'bound']
+    >>> cap.levels(cap.Committee(5), quick=True)
+    ['2rsb', '1rsb', 'rs', 'bound']
+    """
+    return [theory.level for theory in _covering(_problem(model, patterns, size), quick)]
+
+
+def passed_over(model: Model, *, patterns: Patterns | None = None, size: int | None = None) -> str:
+    """A clause that names the levels which `quick` leaves out, or nothing if there are none."""
+    return _passed_over(_problem(model, patterns, size))
 
 
 def predict(
@@ -117,7 +188,9 @@ def predict(
     Parameters
     ----------
     level
-        One of `levels(model)`. By default the best estimate, which is never a bound or above one.
+        One of `levels(model)`, or any number of steps of symmetry breaking from ``"2rsb"`` to ``"10rsb"``.
+        By default the best estimate that is quick, which is never a bound or above one. Its `note` names a
+        better level that is slow.
     patterns
         The ensemble of patterns.
     size
@@ -126,7 +199,7 @@ def predict(
     problem = _problem(model, patterns, size)
     if level is not None:
         return _capacity(_named(problem, level), problem)
-    theories = _covering(problem)
+    theories = _covering(problem, quick=True)
     best = next((theory for theory in theories if theory.best), None)
     if best is None:
         raise CapacitasError(f"There is no estimate for {problem.model}. {_what_exists(problem)}")
@@ -138,6 +211,8 @@ def predict(
                 f"is above the rigorous bound {bound.alpha:.4g}. Ask for a level by name: "
                 f"{', '.join(theory.level for theory in theories)}."
             )
+    if slower := _passed_over(problem):
+        return replace(prediction, note=f"{prediction.note}; {slower}".removeprefix("; "))
     return prediction
 
 
@@ -168,8 +243,17 @@ def _problem(model: Model, patterns: Patterns | None, size: int | None) -> Probl
     return Problem(model, model.ensemble(patterns), checked("size", size, Count | None))
 
 
-def _covering(problem: Problem[Model]) -> list[Theory[Any]]:
-    return [theory for theory in problem.model.theories() if theory.obstacle(problem) is None]
+def _covering(problem: Problem[Model], quick: bool = False) -> list[Theory[Any]]:
+    theories = [theory for theory in problem.model.theories() if theory.obstacle(problem) is None]
+    fast = [theory for theory in theories if not (theory.slow and theory.slow(problem))]
+    leading = [theory for group in (theories, fast) for theory in group[:1] if theory.best]
+    return [theory for theory in (fast if quick else theories) if theory.listed or theory in leading]
+
+
+def _passed_over(problem: Problem[Model]) -> str:
+    quick = _covering(problem, quick=True)
+    slow = " and ".join(repr(theory.level) for theory in _covering(problem) if theory not in quick)
+    return f"level {slow} is slow here, so it runs only when asked for by name" if slow else ""
 
 
 def _named(problem: Problem[Model], level: str) -> Theory[Any]:
@@ -185,10 +269,11 @@ def _named(problem: Problem[Model], level: str) -> Theory[Any]:
 
 
 def _what_exists(problem: Problem[Model]) -> str:
-    by_obstacle: dict[str | None, list[str]] = {}
+    by_obstacle: dict[str, list[str]] = {}
     for theory in problem.model.theories():
-        by_obstacle.setdefault(theory.obstacle(problem), []).append(theory.level)
-    covering = ", ".join(by_obstacle.pop(None, [])) or "none"
+        if theory.listed and (obstacle := theory.obstacle(problem)):
+            by_obstacle.setdefault(obstacle, []).append(theory.level)
+    covering = ", ".join(theory.level for theory in _covering(problem)) or "none"
     reasons = "".join(f" Not {', '.join(names)}: {why}." for why, names in by_obstacle.items())
     return f"Levels that cover it: {covering}.{reasons}"
 

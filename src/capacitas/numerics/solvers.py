@@ -9,6 +9,9 @@ from scipy import optimize
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import ConvergenceError
 
+Sloped = Callable[[Floats], tuple[float, Floats]]
+"""A function that returns its value and its gradient."""
+
 
 def rising_root(
     rising: Callable[[float], float], start: float, limits: tuple[float, float], tolerance: float, what: str
@@ -37,6 +40,46 @@ def newton_step(slopes: Floats, curvature: Floats, flattest: float) -> Floats:
     """Newton's step downhill. Curvatures count by their size, and as no less than `flattest`."""
     values, axes = np.linalg.eigh(curvature)
     return np.asarray(-axes @ (axes.T @ slopes / np.maximum(np.abs(values), flattest)))
+
+
+def quasi_newton(
+    fit: Callable[[Floats], Sloped], point: Floats, tolerance: float, what: str
+) -> tuple[Floats, float]:
+    """A minimum, and what a further search might gain, for a function that must be fitted near its point.
+
+    Curvatures here differ by many powers of ten, which SciPy's methods take hundreds of steps to learn. So
+    BFGS starts from the true curvature, and returns to it after a failed step or a long way.
+    """
+    fitted_at = curved_at = np.full_like(point, np.inf)
+    for _ in range(150):
+        if np.abs(point - fitted_at).max() > 0.25:
+            function, fitted_at = fit(point), point
+            value, slopes = function(point)
+        if np.abs(point - curved_at).max() > 1.5:
+            moved = np.array([function(point + move)[1] for move in 0.002 * np.eye(len(point))]) - slopes
+            values, axes = np.linalg.eigh((moved + moved.T) / 0.004)
+            curvature, curved_at = axes * np.maximum(np.abs(values), 5 * tolerance) @ axes.T, point
+        step = newton_step(slopes, curvature, 5 * tolerance)
+        if (expected := -float(slopes @ step) / 2) < tolerance:
+            return point, expected
+        step /= max(1, np.abs(step).max() / 0.5)
+        for _ in range(4):
+            lower, there = function(point + step)
+            if lower < value:
+                break
+            step /= 3
+        else:
+            if curved_at is point:
+                return point, expected
+            curved_at = np.full_like(point, np.inf)
+            continue
+        change, pushed = there - slopes, curvature @ step
+        if change @ step > 0:
+            curvature += np.outer(change, change) / (change @ step) - np.outer(pushed, pushed) / (
+                pushed @ step
+            )
+        point, value, slopes = point + step, lower, there
+    raise ConvergenceError(f"{what} was not found.")
 
 
 def root(residual: Callable[[Floats], Floats], guess: Floats, jacobian: Floats, what: str) -> Floats:

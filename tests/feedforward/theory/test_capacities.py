@@ -144,7 +144,7 @@ def test_general_one_step_average_against_nested_sampling():
     ids=str,
 )
 def test_one_step_error_covers_a_direct_search_on_the_finest_quadrature(model):
-    found = cap.predict(model)
+    found = cap.predict(model, "1rsb")
     start = np.array([found.q0 - 0.02, found.c * 1.2])
     average = averages.ladder(goal(model))[-1 if model.hidden == 3 else -2](start[:1], start[1:])
     search = optimize.minimize(
@@ -183,9 +183,8 @@ def test_one_step_is_unchanged_by_relabelling_and_below_symmetry():
 @settings(max_examples=8)
 def test_one_step_is_below_symmetry_and_the_bound(hidden, margin, threshold):
     model = cap.Committee(hidden, margin=margin, hidden_threshold=threshold)
-    best = cap.predict(model)
-    assert best.level == "1rsb"
-    assert all(best.alpha < cap.predict(model, level).alpha for level in cap.levels(model)[1:])
+    above = [cap.predict(model, level).alpha for level in cap.levels(model) if level in ("rs", "bound")]
+    assert cap.predict(model, "1rsb").alpha < min(above)
 
 
 @pytest.mark.parametrize("level", ["rs", "1rsb", "bound"])
@@ -335,7 +334,7 @@ def test_one_step_obeys_the_bound_and_its_errors_are_small_up_to_21_units():
 @pytest.mark.slow
 def test_five_units_by_the_general_method():
     general = broken.minimum(averages.table_ladder(goal(cap.Committee(5)).as_table()))
-    assert abs(general.alpha - cap.predict(cap.Committee(5)).alpha) <= general.error < 1e-3
+    assert abs(general.alpha - cap.predict(cap.Committee(5), "1rsb").alpha) <= general.error < 1e-3
 
 
 @pytest.mark.slow

@@ -24,6 +24,10 @@ def rs(model):
     return cap.predict(model, "rs")
 
 
+def one_step(model):
+    return cap.predict(model, "1rsb")
+
+
 def state(p):
     return cap.order_parameters(committee(p), p["alpha"])
 
@@ -65,13 +69,13 @@ CASES = [
     (r"binary_zero_entropy_K1", lambda p: cap.predict(cap.Perceptron(weight_type="binary")), 0),
     (r"binary_zero_entropy_K1_q", lambda p: cap.predict(cap.Perceptron(weight_type="binary")).q, 0),
     (r"rsb_g_.*", g, 1e-7),
-    (r"rsb_tree_K\d_alpha", lambda p: cap.predict(committee(p)), 1e-6),
-    (r"rsb_tree_K\d_q0", lambda p: cap.predict(committee(p)).q0, 1e-3),
-    (r"rsb_tree_K\d_c", lambda p: cap.predict(committee(p)).c, 1e-3),
+    (r"rsb_tree_K\d_alpha", lambda p: one_step(committee(p)), 1e-6),
+    (r"rsb_tree_K\d_q0", lambda p: one_step(committee(p)).q0, 1e-3),
+    (r"rsb_tree_K\d_c", lambda p: one_step(committee(p)).c, 1e-3),
     (r"rsb_parity_K2_alpha", lambda p: theory.one_step_objective(cap.Parity(2), 0.0, 14.2794025), 0),
-    (r"rsb_parity_K[35]_alpha|rsb_parity_K2_alpha_free_q0", lambda p: cap.predict(cap.Parity(p["K"])), 1e-7),
+    (r"rsb_parity_K[35]_alpha|rsb_parity_K2_alpha_free_q0", lambda p: one_step(cap.Parity(p["K"])), 1e-7),
     (r"wide_rs_.*", lambda p: rs(cap.WideCommittee(**p)), 0),
-    (r"wide_rsb_.*", lambda p: cap.predict(cap.WideCommittee(**p)), 0),
+    (r"wide_rsb_.*", lambda p: one_step(cap.WideCommittee(**p)), 0),
     (r"full_eq35_K\d", lambda p: theory.eq35_capacity(p["K"]), 0),
     (r"full_sumzero_K\d", lambda p: theory.sum_zero_capacity(p["K"]), 1e-4),
     (r"full_saddle_K\d", lambda p: rs(committee(p, wiring="full")), 1e-5),

@@ -19,6 +19,7 @@ _RS_TABLE_UNITS = 10
 _STATE_UNITS = {"quorum": 51, "parity": 10, "table": 10}
 _BROKEN_UNITS = {"quorum": 21, "parity": 1_000_001, "table": 5}
 _BROKEN_OFFSET = {"quorum": 2.0, "parity": 0.0, "table": 1.0}
+MOST_STEPS = 10
 
 
 def covered(model: Model, patterns: Patterns | None, obstacle: Obstacle) -> Problem[Any]:
@@ -57,7 +58,15 @@ def separable_obstacle(problem: Problem[MachineModel]) -> str | None:
 def wide_obstacle(problem: Problem[WideCommittee]) -> str | None:
     if type(problem.model) is not WideCommittee:
         return "it knows nothing of what a subclass changes"
+    if problem.model.margin < -30:
+        return "it covers margins down to −30"
     return None if problem.patterns.plain else "it covers a wide committee only for unbiased patterns"
+
+
+def wide_broken_obstacle(problem: Problem[WideCommittee]) -> str | None:
+    return wide_obstacle(problem) or (
+        "it covers margins from −8 to 8" if abs(problem.model.margin) > 8 else None
+    )
 
 
 def replica_obstacle(problem: Problem[MachineModel], weights: str) -> str | None:
@@ -99,6 +108,45 @@ def broken_obstacle(problem: Problem[MachineModel]) -> str | None:
     if goal.units > 1 and max(abs(demand.offset) for demand in goal.demands) > most:
         return f"for these hidden units it covers a margin and threshold of up to {most:g} together"
     return _range_obstacle(goal, _BROKEN_UNITS[goal.form])
+
+
+def steps_obstacle(problem: Problem[MachineModel], steps: int | None) -> str | None:
+    """Why so many steps are out of reach. None stands for their limit."""
+    if obstacle := broken_obstacle(problem):
+        return obstacle
+    goal = goal_of(problem)
+    if goal.free_shift and problem.patterns.label_bias:
+        return "beyond one step it covers biased inputs only with unbiased labels"
+    if goal.units <= 3:
+        return None
+    if goal.form != "quorum":
+        return "beyond one step it covers parity, unequal votes and Boolean functions up to 3 hidden units"
+    if goal.units > (7 if steps == 2 else 5):
+        return "it covers up to 7 hidden units at two steps, and up to 5 at more"
+    if goal.units > 5 and not goal.plain_majority:
+        return "beyond one step it covers a margin or threshold only up to 5 hidden units"
+    if max(abs(demand.offset) for demand in goal.demands) > 1:
+        return "beyond one step and 3 hidden units it covers a margin and threshold of up to 1 together"
+    return None
+
+
+def steps_are_slow(problem: Problem[MachineModel], steps: int | None) -> bool:
+    """Whether a problem without a `steps_obstacle` takes over about three seconds."""
+    goal = goal_of(problem)
+    offset = max(demand.offset for demand in goal.demands)
+    if goal.form == "table" or goal.units > 5:
+        return True
+    if goal.units > 3:
+        return steps != 2 or offset > 0.5 or any(2 * d.needed != goal.units + 1 for d in goal.demands)
+    if goal.units > 1 and offset > 1:
+        return steps != 2
+    return (steps or 0) > (8 if goal.units == 1 else 5)
+
+
+def zero_overlap_obstacle(problem: Problem[MachineModel]) -> str | None:
+    if obstacle := broken_obstacle(problem):
+        return obstacle
+    return None if goal_of(problem).plain_majority else "it covers the plain majority"
 
 
 def zero_entropy_obstacle(problem: Problem[MachineModel]) -> str | None:

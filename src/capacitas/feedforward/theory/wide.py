@@ -11,7 +11,8 @@ from capacitas.core.errors import CapacitasError
 from capacitas.core.theory import Prediction, Problem
 from capacitas.feedforward.activations import Activation
 from capacitas.feedforward.models import WideCommittee
-from capacitas.numerics.gaussian import density, panels
+from capacitas.feedforward.theory.goal import Demand, Goal
+from capacitas.numerics.gaussian import density, panels, tail, tail_square
 
 _REACH = 12.0
 _TERMS = 300
@@ -26,30 +27,42 @@ class Moments:
     which is 1 for a linear unit and larger for any other. `error` is their relative error.
     """
 
-    correlation: Callable[[float], float]
+    correlation: Callable[[Floats], Floats]
     roughness: float
     error: float = 1e-15
 
-    def capacity(self) -> Prediction:
-        """2 E φ′²/Var φ. Half the constraints bind, so replica symmetry fails whenever this exceeds 2."""
-        alpha, linear = 2 * self.roughness, self.roughness <= 1 + self.error
-        return Prediction(
-            alpha, alpha * self.error, "exact" if linear else "upper estimate", {"q": 1.0}, linear
-        )
+    @property
+    def linear(self) -> bool:
+        return self.roughness <= 1 + self.error
 
 
 _CLOSED_FORMS = {
     "relu": Moments(
-        lambda q: (math.sqrt(1 - q * q) + q * (math.pi - math.acos(q)) - 1) / (math.pi - 1),
+        lambda q: (np.sqrt(1 - q * q) + q * (math.pi - np.arccos(q)) - 1) / (math.pi - 1),
         math.pi / (math.pi - 1),
     ),
-    "erf": Moments(lambda q: math.asin(2 * q / 3) / math.asin(2 / 3), 2 / (math.sqrt(5) * math.asin(2 / 3))),
+    "erf": Moments(lambda q: np.arcsin(2 * q / 3) / math.asin(2 / 3), 2 / (math.sqrt(5) * math.asin(2 / 3))),
     "quadratic": Moments(lambda q: q * q, 2.0),
 }
 
 
+def output_goal(model: WideCommittee) -> Goal:
+    """What is asked of the standardised output field: the same as of a perceptron's."""
+    return Goal("quorum", 1, (Demand(0.5, 1, model.margin, 1), Demand(0.5, -1, model.margin, 1)))
+
+
 def capacity(problem: Problem[WideCommittee]) -> Prediction:
-    return moments_of(problem.model.activation).capacity()
+    return symmetric_capacity(moments_of(problem.model.activation), problem.model.margin)
+
+
+def symmetric_capacity(moments: Moments, margin: float) -> Prediction:
+    """Gardner's capacity times E φ′²/Var φ."""
+    alpha = moments.roughness / float(tail_square(-margin))
+    exact = moments.linear and margin >= 0
+    # Symmetry fails if more constraints bind than there are weights. The curvature of φ can break it sooner.
+    stable = exact or (False if alpha * float(tail(-margin)) > 1 else None)
+    error = alpha * (moments.error + 1e-15 * min(0, margin) ** 4)
+    return Prediction(alpha, error, "exact" if exact else "upper estimate", {"q": 1.0}, stable)
 
 
 def moments_of(activation: Activation) -> Moments:
@@ -75,7 +88,7 @@ def moments_of(activation: Activation) -> Moments:
     variance = float(weights @ centred**2)
     if weights[np.abs(x) > _REACH - 1] @ centred[np.abs(x) > _REACH - 1] ** 2 > 1e-10 * variance:
         raise CapacitasError("The activation grows too fast: its variance comes from fields beyond ±11.")
-    shares = np.zeros(_TERMS + 1)
+    shares = np.zeros(_TERMS)
     weighted, previous, polynomial = weights * centred, np.ones_like(x), x
     for degree in range(1, _TERMS):
         shares[degree] = (weighted @ polynomial) ** 2 / variance
@@ -83,9 +96,22 @@ def moments_of(activation: Activation) -> Moments:
             polynomial,
             (x * polynomial - math.sqrt(degree) * previous) / math.sqrt(degree + 1),
         )
-    shares[-1] = 1 - shares.sum()
-    powers = np.arange(_TERMS + 1)
-    return Moments(lambda q: float(shares @ q**powers), slope / variance, slope_error / slope + 1e-9)
+    powers, shares = _with_tail(shares, slope / variance)
+    return Moments(lambda q: q[..., None] ** powers @ shares, slope / variance, slope_error / slope + 1e-9)
+
+
+def _with_tail(shares: Floats, roughness: float) -> tuple[Floats, Floats]:
+    """The powers of q and their shares, with the rest of the series as a power law.
+
+    A kink leaves a long tail, which matters as q nears 1. The shares must sum to 1, and their mean power
+    is the roughness, which fixes the law.
+    """
+    powers, rest, start = np.arange(float(_TERMS)), 1 - shares.sum(), _TERMS - 0.5
+    mean = max(start, (roughness - powers @ shares) / rest) if rest > 1e-9 else start
+    t, dt = panels(np.arange(0, 41, 2), 4)
+    masses = dt * np.exp(-t) / (dt @ np.exp(-t))
+    beyond = start * np.exp((1 - start / mean) * t)
+    return np.append(powers, beyond), np.append(shares, rest * masses)
 
 
 def _mean_square_slope(values: Callable[[Floats], Floats]) -> tuple[float, float, Floats]:

@@ -4,8 +4,8 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Annotated, Any
+from functools import lru_cache, partial
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -16,12 +16,13 @@ from capacitas.core.errors import CapacitasError, ConvergenceError
 from capacitas.core.model import MODELS, Model
 from capacitas.core.patterns import Patterns
 from capacitas.core.spec import Positive, checked
-from capacitas.core.theory import Prediction, Problem
+from capacitas.core.theory import Prediction, Problem, Ticker
 from capacitas.feedforward.models import WideCommittee
 from capacitas.feedforward.theory import coverage, wide
 from capacitas.feedforward.theory.goal import Goal, goal_of
 from capacitas.feedforward.theory.tree import averages, symmetric
 from capacitas.feedforward.theory.tree.averages import Average, Rung
+from capacitas.feedforward.theory.tree.averages.recursion import Steps
 from capacitas.numerics.differences import hessian
 from capacitas.numerics.solvers import newton_step
 
@@ -45,8 +46,9 @@ def one_step_objective(model: Model, q0: float, c: float, *, patterns: Patterns 
     """The load inside the minimum of Eq. 26, when all units share the given q₀ and c."""
     q0, c = checked("q0", q0, Annotated[float, Field(ge=0, lt=1)]), checked("c", c, Positive)
     if isinstance(model := MODELS.resolve(model), WideCommittee):
-        coverage.covered(model, patterns, coverage.wide_obstacle)
-        rung, reach, classes = averages.wide_ladder(wide.moments_of(model.activation))[-1], 1.0, 1
+        coverage.covered(model, patterns, coverage.wide_broken_obstacle)
+        rungs = averages.wide_ladder(wide.output_goal(model), wide.moments_of(model.activation))
+        rung, reach, classes = rungs[-1], 1.0, 1
     else:
         goal = goal_of(coverage.covered(model, patterns, coverage.broken_obstacle))
         if goal.free_shift:
@@ -61,32 +63,63 @@ def one_step_objective(model: Model, q0: float, c: float, *, patterns: Patterns 
     return reach * _load(rung(*point), np.full(classes, 1 / classes), *point)
 
 
-def capacity(problem: Problem[Any]) -> Prediction:
+class OneStep(NamedTuple):
+    """The minimum for a goal, from which more steps start. A wide tree also has `moments`."""
+
+    goal: Goal
+    found: Minimum
+    unbroken: Prediction
+    moments: wide.Moments | None = None
+
+    @property
+    def prediction(self) -> Prediction:
+        """The minimum, or the replica-symmetric value where breaking the symmetry gains nothing."""
+        goal, found, unbroken, moments = self
+        alpha = goal.reach * found.alpha
+        error = float(goal.reach * found.error + alpha * (moments.error if moments else 0))
+        if alpha < unbroken.alpha:
+            steps = Steps(np.c_[found.q0, 1 - found.q0], _ONE, found.c)
+            return Prediction(alpha, error, "upper estimate", described(goal, steps), scope=unbroken.scope)
+        # A minimum very near q₀ = 1 is too shallow for the search to find.
+        error = max(unbroken.alpha - (alpha - error), unbroken.error, _TOLERANCE * alpha)
+        note = "no lower than the replica-symmetric value"
+        return Prediction(
+            unbroken.alpha, error, "upper estimate", {"q0": 1.0}, note=note, scope=unbroken.scope
+        )
+
+
+def described(goal: Goal, steps: Steps) -> dict[str, Any]:
+    """The order parameters of a prediction. `q0` and `c` are those of the first step."""
+    overlaps, parisi = np.cumsum(steps.gaps[:, :-1], axis=1), np.outer(steps.v, steps.c)
+    return {
+        "q0": goal.by_unit(overlaps[:, 0]),
+        "c": goal.by_unit(parisi[:, 0]),
+        "overlaps": tuple(map(goal.by_unit, overlaps.T)),
+        "parisi": tuple(map(goal.by_unit, parisi.T)),
+    }
+
+
+def one_step(problem: Problem[Any]) -> OneStep:
+    if isinstance(model := problem.model, WideCommittee):
+        goal, moments = wide.output_goal(model), wide.moments_of(model.activation)
+        found = minimum(averages.wide_ladder(goal, moments))
+        return OneStep(goal, found, wide.symmetric_capacity(moments, model.margin), moments)
     goal = goal_of(problem).best_shifted(lambda shifted: _tree_minimum(shifted).alpha)
-    found = _tree_minimum(goal)
-    values = {"q0": goal.by_unit(found.q0), "c": goal.by_unit(found.c)}
-    unbroken = symmetric.capacity(problem)
-    return replace(
-        _lower(goal.reach * found.alpha, goal.reach * found.error, values, unbroken), scope=unbroken.scope
-    )
+    return OneStep(goal, _tree_minimum(goal), symmetric.capacity(problem))
 
 
-def wide_capacity(problem: Problem[WideCommittee]) -> Prediction:
-    moments = wide.moments_of(problem.model.activation)
-    found = minimum(averages.wide_ladder(moments))
-    values = {"q0": float(found.q0[0]), "c": float(found.c[0])}
-    return _lower(found.alpha, found.error + found.alpha * moments.error, values, moments.capacity())
+def capacity(problem: Problem[Any]) -> Prediction:
+    return one_step(problem).prediction
 
 
-def _lower(alpha: float, error: float, values: dict[str, Any], unbroken: Prediction) -> Prediction:
-    """The minimum, or the replica-symmetric value where breaking the symmetry gains nothing."""
-    if alpha < unbroken.alpha:
-        return Prediction(alpha, error, "upper estimate", values)
-    error = max(unbroken.alpha - (alpha - error), unbroken.error)
-    note = "no lower than the replica-symmetric value"
-    return Prediction(unbroken.alpha, error, "upper estimate", {"q0": 1.0}, note=note)
+def zero_overlap_capacity(problem: Problem[Any]) -> Prediction:
+    """The minimum over c alone, at q₀ = 0."""
+    goal = goal_of(problem)
+    found = minimum(averages.ladder(goal), most_q0=0)
+    return OneStep(goal, found, symmetric.capacity(problem)).prediction
 
 
+@lru_cache(maxsize=64)
 def _tree_minimum(goal: Goal) -> Minimum:
     if goal.units == 1:
         return minimum(averages.ladder(goal))
@@ -113,10 +146,12 @@ def minimum(
     `shares` are the classes' shares of the units, and `ratios` scale the first guess of their c.
     The search runs over ln(1 − q₀) and ln c(1 − q₀).
     """
-    classes = len(shares)
+    classes, ticker = len(shares), Ticker()
 
     def log_load(point: Floats, average: Average) -> float:
-        return math.log(_load(average, shares, *_unpack(point)))
+        load = _load(average, shares, *_unpack(point))
+        ticker.say(f"Symmetry breaking with one step: alpha = {load:.6g}")
+        return math.log(load)
 
     starts = [
         np.concatenate([np.full(classes, math.log(spread)), np.log(ratios * product)])

@@ -15,11 +15,11 @@ from capacitas.core.theory import OrderParameters, Problem
 from capacitas.feedforward.theory.coverage import require_below
 from capacitas.feedforward.theory.goal import Goal, goal_of
 from capacitas.feedforward.theory.tree import broken, symmetric_state
-from capacitas.feedforward.theory.tree.averages.truth_table import mean_of
 from capacitas.feedforward.theory.tree.curves import instability_load
 from capacitas.feedforward.theory.tree.right_output import posterior
 from capacitas.numerics.differences import gradient, hessian
 from capacitas.numerics.gaussian import Quadrature, hermite, log_tail, tail
+from capacitas.numerics.grids import mean_of
 from capacitas.numerics.point_sets import PointSet, frozen_nodes, gaps, multisets
 from capacitas.numerics.solvers import newton_step
 

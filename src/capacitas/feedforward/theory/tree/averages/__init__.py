@@ -14,10 +14,11 @@ from scipy import special
 
 from capacitas.core.arrays import Floats
 from capacitas.feedforward.theory.goal import Demand, Goal
+from capacitas.feedforward.theory.tree.averages import last_step
 from capacitas.feedforward.theory.tree.averages.equal_votes import QuorumAverage
-from capacitas.feedforward.theory.tree.averages.truth_table import table_average
 from capacitas.feedforward.theory.wide import Moments
-from capacitas.numerics.gaussian import density, graded_edges, log_tail, panels
+from capacitas.numerics.gaussian import density, graded_edges, panels
+from capacitas.numerics.grids import mean_of
 from capacitas.numerics.point_sets import frozen_nodes, line
 
 Average = Callable[[Floats, Floats], float]
@@ -54,7 +55,7 @@ def ladder(goal: Goal) -> Sequence[Rung]:
 
 def table_ladder(goal: Goal) -> Sequence[Rung]:
     """The general method, for any goal of up to five units."""
-    return [partial(table_average, goal, order, cells) for order, cells in _TABLE_ORDERS[goal.units]]
+    return [partial(_table, goal, order, cells) for order, cells in _TABLE_ORDERS[goal.units]]
 
 
 def parity_ladder(units: int) -> Sequence[Rung]:
@@ -62,12 +63,11 @@ def parity_ladder(units: int) -> Sequence[Rung]:
     return [partial(_fitted, partial(_parity, units, order)) for order in (8, 12, 16, 24)]
 
 
-def wide_ladder(moments: Moments) -> Sequence[Rung]:
+def wide_ladder(perceptron: Goal, moments: Moments) -> Sequence[Rung]:
     """The perceptron's g, at the correlation and stiffness of a wide tree's output field."""
-    perceptron = Goal("quorum", 1, (Demand(0.5, 1, 0.0, 1), Demand(0.5, -1, 0.0, 1)))
 
     def average(order: int, q0: float, c: float) -> float:
-        return _one_unit(perceptron, order, moments.correlation(q0), c / moments.roughness)
+        return _one_unit(perceptron, order, float(moments.correlation(np.array(q0))), c / moments.roughness)
 
     return [partial(_fitted, partial(average, order)) for order in (8, 12, 16, 24)]
 
@@ -78,13 +78,10 @@ def _fitted(average: Callable[[float, float], float], *_guess: Floats) -> Averag
 
 
 def _one_unit(goal: Goal, order: int, q0: float, c: float) -> float:
-    stiffness = 1 + c * (1 - q0)
     total = 0.0
     for demand in goal.distinct:
         points = line(order, demand.offset, q0)
-        mean = (math.sqrt(q0) * points.nodes[0] - demand.offset) / math.sqrt(1 - q0)
-        repaired = log_tail(mean / math.sqrt(stiffness)) - mean**2 * (1 - 1 / stiffness) / 2
-        inner = np.logaddexp(log_tail(-mean), repaired - math.log(stiffness) / 2)
+        inner = last_step.one_unit(math.sqrt(q0) * points.nodes[0] - demand.offset, 1 - q0, c)
         total += demand.share * float(points.weights @ inner)
     return total
 
@@ -112,3 +109,20 @@ def _quorum(goal: Goal, order: int, steps: int, guess: Floats, c_guess: Floats) 
 
     parts = [(demand.share, average(demand)) for demand in goal.distinct]
     return _fitted(lambda q0, c: sum(share * part(q0, c) for share, part in parts))
+
+
+def _table(goal: Goal, order: int, cells: int, guess: Floats, c_guess: Floats) -> Average:
+    pull = float(np.max(np.sqrt(c_guess * guess) / (1 + c_guess * (1 - guess))))
+
+    def average(demand: Demand) -> Average:
+        # The cells reach the repairs that the worst patterns need.
+        farthest = 1 + max(0.0, demand.offset)
+        scale = min(2.7 * math.hypot(1, pull * farthest), math.sqrt(c_guess.max()) * (1 + farthest))
+        inner = last_step.table(goal, demand, scale, cells)
+        nodes, weights = np.swapaxes([frozen_nodes(order, demand.offset, q0) for q0 in guess], 0, 1)
+        return lambda q0, c: mean_of(
+            inner(np.sqrt(q0)[:, None] * nodes - demand.offset, 1 - q0, c), weights[goal.classes]
+        )
+
+    parts = [(demand.share, average(demand)) for demand in goal.distinct]
+    return lambda q0, c: sum(share * part(q0, c) for share, part in parts)

@@ -11,7 +11,7 @@ nodes: the polynomials of the two halves are built once, and one matrix product 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,7 @@ import numpy as np
 from capacitas.core.arrays import Array, Floats, slabs
 from capacitas.feedforward.theory.goal import Demand
 from capacitas.numerics.gaussian import Quadrature, density, legendre, tail
+from capacitas.numerics.grids import Multisets
 
 _NEGLIGIBLE = 1e-12
 
@@ -44,35 +45,43 @@ class QuorumAverage:
         ]
 
     def __call__(self, q0: float, c: float) -> float:
-        units, needed = self.units, self.demand.needed
-        factors = self._factors(q0, c)
-        low = list(_polynomials(self.halves[0], needed, *factors))
+        units, needed, offset = self.units, self.demand.needed, self.demand.offset
+        stiffness = 1 + c * (1 - q0)
+        top = max(0.0, offset + 5.5) / stiffness + 6 * math.sqrt((1 - q0) / stiffness)
+        of_nodes = factors(offset - math.sqrt(q0) * self.nodes, 1 - q0, c, top, self.steps)
+        low = list(polynomials(self.halves[0], needed, *of_nodes))
         total = 0.0
-        for rest, (other_counts, other_terms) in enumerate(_polynomials(self.halves[1], needed, *factors)):
-            if (size := units - rest) >= len(low):
-                continue
-            counts, terms = low.pop()
-            first, last = max(0, needed - (units - size)), min(size, needed)
-            left = terms[:, first : last + 1]
-            right = other_terms[:, needed - last : needed - first + 1][:, ::-1, ::-1]
-            enough = np.add.outer(np.arange(size + 1), np.arange(units - size + 1)) >= needed
-            rows = np.hstack([counts @ enough, left.reshape(len(left), -1)])
-            columns = np.hstack([other_counts, right.reshape(len(right), -1)])
-            total += _mean_log(rows, self.halves[0][size].mass, columns, self.halves[1][units - size].mass)
+        for rest, high in enumerate(polynomials(self.halves[1], needed, *of_nodes)):
+            if (size := units - rest) < len(low):
+                rows, columns = join(needed, low.pop(), high)
+                total += _mean_log(rows, self.halves[0][size].mass, columns, self.halves[1][rest].mass)
         return float(total) * math.factorial(units)
 
-    def _factors(self, q0: float, c: float) -> tuple[Floats, ...]:
-        """P(agrees), P(disagrees), A, B and f e^(−cu²/2) du, with one row for each outer node."""
-        spread, stiffness = math.sqrt(1 - q0), 1 + c * (1 - q0)
-        mean = (self.demand.offset - math.sqrt(q0) * self.nodes)[:, None]
-        pulled, width = mean / stiffness, spread / math.sqrt(stiffness)
-        top = max(0.0, self.demand.offset + 5.5) / stiffness + 6 * width
-        u, du = (top * part for part in legendre(self.steps))
-        gain = np.exp(-c * mean**2 / (2 * stiffness)) / math.sqrt(stiffness)
-        agrees = tail(mean / spread)
-        moved = gain * (tail((pulled - u) / width) - tail(pulled / width))
-        pivot = gain * density((u - pulled) / width) * du / width
-        return agrees, tail(-mean / spread), agrees + moved, tail((u - mean) / spread), pivot
+
+def factors(violations: Floats, gap: float, c: float, top: float, steps: int) -> tuple[Floats, ...]:
+    """P(agrees), P(disagrees), A, B and f e^(−cu²/2) du, with one row for each mean violation."""
+    mean, spread, stiffness = violations[:, None], math.sqrt(gap), 1 + c * gap
+    pulled, width = mean / stiffness, spread / math.sqrt(stiffness)
+    u, du = (top * part for part in legendre(steps))
+    gain = np.exp(-c * mean**2 / (2 * stiffness)) / math.sqrt(stiffness)
+    agrees = tail(mean / spread)
+    moved = gain * (tail((pulled - u) / width) - tail(pulled / width))
+    pivot = gain * density((u - pulled) / width) * du / width
+    return agrees, tail(-mean / spread), agrees + moved, tail((u - mean) / spread), pivot
+
+
+def join(needed: int, low: tuple[Floats, Floats], high: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+    """Two matrices from the polynomials of two halves. The product of two rows is their inner average."""
+    (counts, terms), (other_counts, other_terms) = low, high
+    size, rest = counts.shape[1] - 1, other_counts.shape[1] - 1
+    first, last = max(0, needed - rest), min(size, needed)
+    left = terms[:, first : last + 1]
+    right = other_terms[:, needed - last : needed - first + 1][:, ::-1, ::-1]
+    enough = np.add.outer(np.arange(size + 1), np.arange(rest + 1)) >= needed
+    return (
+        np.hstack([counts @ enough, left.reshape(len(left), -1)]),
+        np.hstack([other_counts, right.reshape(len(right), -1)]),
+    )
 
 
 def _mean_log(rows: Floats, row_mass: Floats, columns: Floats, column_mass: Floats) -> float:
@@ -102,12 +111,14 @@ def _multisets(weights: Floats, part: Array, units: int) -> list[_Level]:
     return levels
 
 
-def _polynomials(levels: list[_Level], needed: int, *factors: Floats) -> Iterator[tuple[Floats, Floats]]:
+def polynomials(
+    levels: Sequence[_Level | Multisets], needed: int, *of_nodes: Floats
+) -> Iterator[tuple[Floats, Floats]]:
     """By size, for each multiset, the law of the number that agree, and the product up to degree `needed`.
 
     The product has the axes multiset, degree, pivot (without, with) and u.
     """
-    agrees, disagrees, below, above, pivot = factors
+    agrees, disagrees, below, above, pivot = of_nodes
     counts, terms = np.ones((1, 1)), np.zeros((1, 1, 2, below.shape[1]))
     terms[:, :, 0] = 1
     yield counts, terms
