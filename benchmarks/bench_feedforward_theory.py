@@ -17,7 +17,7 @@ TITLE = "Feedforward theory"
 def fresh(call, *arguments):
     def run():
         for name, module in list(sys.modules.items()):
-            if name.startswith("capacitas.feedforward.theory."):
+            if name.startswith(("capacitas.feedforward.theory.", "capacitas.numerics.grids")):
                 for value in vars(module).values():
                     if hasattr(value, "cache_clear") and value.__module__.startswith("capacitas."):
                         value.cache_clear()
@@ -59,7 +59,7 @@ def once(feature, case, call, *arguments, target=None, memory=True):
 def rows():
     rng = np.random.default_rng(0)
     tables = {hidden: cap.BooleanMachine(hidden, rng.choice([-1, 1], 2**hidden)) for hidden in (3, 5, 10)}
-    cap.predict(tables[3])  # imports and compiles
+    cap.predict(tables[3], "1rsb")  # imports and compiles
     for hidden in (3, 1001, 1_000_001):
         model = cap.Committee(hidden)
         yield Row("RS committee", f"K={hidden}", timed(fresh(cap.predict, model, "rs")), target=1e-3)
@@ -70,7 +70,17 @@ def rows():
     seconds, peak = process("-c", script)
     yield Row("RS committee", "K=3, whole process", seconds, target=1.5, peak_mb=peak)
     for hidden, target in ((3, 1), (5, 1), (9, 10), (21, 60)):
-        yield once("1RSB committee", f"K={hidden}", cap.predict, cap.Committee(hidden), target=target)
+        yield once("1RSB committee", f"K={hidden}", cap.predict, cap.Committee(hidden), "1rsb", target=target)
+    for model in (cap.Perceptron(-1), cap.WideCommittee()):
+        yield once("full RSB", str(model), cap.predict, model, "full-rsb", target=1)
+    for hidden, level, target in ((3, "2rsb", 0.3), (3, "full-rsb", 3), (5, "2rsb", 60)):
+        yield once(
+            "more steps", f"K={hidden}, {level}", cap.predict, cap.Committee(hidden), level, target=target
+        )
+    for hidden, level in ((5, "full-rsb"), (7, "2rsb")):
+        yield once(
+            "more steps", f"K={hidden}, {level}", cap.predict, cap.Committee(hidden), level, memory=False
+        )
     run = fresh(theory.overlap_curve, cap.Committee(3))
     seconds, loads = timed(run), run().alpha
     yield Row("q(α) curve", "K=3, 50 points", seconds, target=1, peak_mb=peak_mb(run))
@@ -86,12 +96,14 @@ def rows():
     for hidden in (3, 10):
         yield once("RS truth table", f"K={hidden}, random", cap.predict, tables[hidden], "rs")
     for hidden in (3, 5):
-        yield once("1RSB truth table", f"K={hidden}, random", cap.predict, tables[hidden], memory=False)
+        yield once(
+            "1RSB truth table", f"K={hidden}, random", cap.predict, tables[hidden], "1rsb", memory=False
+        )
     for hidden in (3, 101):
         yield once("RS full wiring", f"K={hidden}", cap.predict, cap.Committee(hidden, "full"), "rs")
     yield once("Eq. 30", "K=3, α=18", cap.order_parameters, cap.Committee(3, "full"), 18, memory=False)
     yield once("1RSB parity", "K=1001", cap.predict, cap.Parity(1001))
-    yield once("1RSB wide committee", "a caller's tanh", cap.predict, cap.WideCommittee(np.tanh))
+    yield once("1RSB wide committee", "a caller's tanh", cap.predict, cap.WideCommittee(np.tanh), "1rsb")
     for hidden in (9, 101):
         model = cap.Committee(hidden)
         ours, baseline = (

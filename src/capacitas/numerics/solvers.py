@@ -48,7 +48,7 @@ def quasi_newton(
     """A minimum, and what a further search might gain, for a function that must be fitted near its point.
 
     Curvatures here differ by many powers of ten, which SciPy's methods take hundreds of steps to learn. So
-    BFGS starts from the true curvature, and returns to it after a failed step or a long way.
+    BFGS starts from the true curvature, and returns to it after a failed step, a long way, and at the end.
     """
     fitted_at = curved_at = np.full_like(point, np.inf)
     for _ in range(150):
@@ -56,12 +56,15 @@ def quasi_newton(
             function, fitted_at = fit(point), point
             value, slopes = function(point)
         if np.abs(point - curved_at).max() > 1.5:
-            moved = np.array([function(point + move)[1] for move in 0.002 * np.eye(len(point))]) - slopes
-            values, axes = np.linalg.eigh((moved + moved.T) / 0.004)
+            moved = np.array([function(point + move)[1] for move in 1e-4 * np.eye(len(point))]) - slopes
+            values, axes = np.linalg.eigh((moved + moved.T) / 2e-4)
             curvature, curved_at = axes * np.maximum(np.abs(values), 5 * tolerance) @ axes.T, point
         step = newton_step(slopes, curvature, 5 * tolerance)
         if (expected := -float(slopes @ step) / 2) < tolerance:
-            return point, expected
+            if np.abs(point - curved_at).max() < 0.3:
+                return point, expected
+            curved_at = np.full_like(point, np.inf)
+            continue
         step /= max(1, np.abs(step).max() / 0.5)
         for _ in range(4):
             lower, there = function(point + step)

@@ -27,5 +27,5 @@ def plot_overlaps(prediction: "Prediction", ax: Axes | None = None) -> Axes:
         marker, marked = MARKERS[unit], slice(steps)
         ax.step([*q, 1], [*c, c[-1]], where="post", label=label, marker=marker, ms=4, markevery=marked)
     ax.set(xlabel="overlap q", ylabel="Parisi parameter c (log scale)", xlim=(-0.02, 1.02), yscale="log")
-    legend(ax)
+    legend(ax, columns=len(overlaps))
     return ax

@@ -49,7 +49,7 @@ def _climb(
     """The minima with 1, 2, … steps, and the next one if the climb ended because that gained nothing."""
     climbed, one_field = [first], landscape.goal.units == 1
     with suppress(OutOfReach):
-        while len(climbed) < (steps or (7 if one_field else 5)):
+        while len(climbed) < (steps or (7 if one_field else 4 if landscape.goal.form == "table" else 5)):
             found = landscape.one_more(climbed[-1].steps)
             gain = climbed[-1].alpha - found.alpha
             if gain < found.error:
@@ -78,7 +78,9 @@ def extrapolated(levels: Sequence[Prediction | Breaking]) -> tuple[float, float]
 
     shift = math.exp(rising_root(surplus, 1.0, (-20, 10), 1e-9, "The limit of the steps"))
     rest = gain / (((shift + 2) / (shift + 1)) ** _POWER - 1)
-    return rest, rest / 2 + 2 * error + levels[-2].error
+    # The limit that one step fewer gave shows where the law is not yet reached.
+    drift = abs(extrapolated(levels[:-1])[0] - gain - rest) if len(levels) > 4 else 0.0
+    return rest, rest / 2 + drift + 2 * error + levels[-2].error
 
 
 def has_gap(climbed: Sequence[Breaking]) -> bool | None:
@@ -91,6 +93,6 @@ def has_gap(climbed: Sequence[Breaking]) -> bool | None:
     earlier = climbed[max(2, len(climbed) - 4)]
     before, after = (-np.diff(one.steps.remainders()[0] ** 0.25) for one in (earlier, climbed[-1]))
     first, second = np.log(before[:2] / after[:2])
-    if second <= 0 or 0.5 * second <= first <= 0.85 * second:
-        return None
-    return bool(first < 0.5 * second)
+    if abs(first) < 0.5 * second:
+        return True
+    return False if 0.85 * second < first < 1.6 * second else None

@@ -17,8 +17,8 @@ from capacitas.numerics.solvers import quasi_newton
 
 # For up to so many units: the largest array that a search may build, its grid, and two that check it.
 _GRIDS = {
-    1: (5e5, (Fineness(5.5, 1.15, 18), Fineness(6, 0.95, 36), Fineness(6.5, 0.8, 54))),
-    3: (1e6, (Fineness(5, 1.05, 18), Fineness(5.4, 0.85, 36), Fineness(5.8, 0.7, 54))),
+    1: (5e5, (Fineness(6, 1.0, 0), Fineness(6.5, 0.85, 0), Fineness(7, 0.7, 0))),
+    3: (1e6, (Fineness(5, 1.05, 18), Fineness(5.4, 0.85, 30), Fineness(5.8, 0.7, 42))),
     7: (1.2e7, (Fineness(4.7, 1.2, 0), Fineness(5, 1.0, 0), Fineness(5.3, 0.88, 0))),
 }
 _TOLERANCE = 2e-9
@@ -122,7 +122,9 @@ class Landscape:
         point, gain = quasi_newton(fit, start, _TOLERANCE, "The minimum over the steps of symmetry breaking")
         first, second, third = (self.fitted(point, grid)(point, False)[0] for grid in grids)
         # A minimum that only the rough grid has shows here, as a difference between the grids.
-        error = 2 * abs(third - second) + abs(third - first) / 5 + 3 * gain + 10 * _TOLERANCE
+        # A truth table's grid errs more as c rises, and so also holds the search back.
+        rough = abs(third - first) * (2 if self.goal.form == "table" else 0.2)
+        error = 2 * abs(third - second) + rough + 3 * gain + 10 * _TOLERANCE
         return Breaking(math.exp(third), math.exp(third) * float(error), self.unpack(point))
 
 

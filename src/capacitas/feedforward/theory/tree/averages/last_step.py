@@ -13,7 +13,7 @@ from scipy import special
 from capacitas.core.arrays import Floats
 from capacitas.feedforward.theory.goal import Demand, Goal
 from capacitas.feedforward.theory.tree.averages.equal_votes import factors, join, polynomials
-from capacitas.numerics.gaussian import log_tail, tail
+from capacitas.numerics.gaussian import density, legendre, log_tail, tail
 from capacitas.numerics.grids import contract, halves, multisets_of
 
 LastStep = Callable[[Sequence[Floats] | Floats, Floats, Floats], Floats]
@@ -36,6 +36,34 @@ def quorum(units: int, needed: int, nodes: int, top: float, steps: int) -> LastS
         built = list(polynomials(sets, needed, *factors(-fields[0], gap[0], c[0], top, steps)))
         rows, columns = join(needed, built[low], built[-1])
         return _log((columns @ rows.T)[rest, head])
+
+    return logs
+
+
+def parity(units: int, nodes: int, top: float, steps: int) -> LastStep:
+    """A wrong pattern flips the unit nearest zero, so the integral is over that unit's distance u."""
+    u, du = (top * part for part in legendre(steps))
+
+    def combined(first: Floats, second: Floats) -> Floats:
+        """The chances of an even and an odd number of negative fields, from those of two groups."""
+        return np.asarray(first[0] * second + first[1] * second[::-1])
+
+    def logs(fields: Sequence[Floats] | Floats, gap: Floats, c: Floats) -> Floats:
+        # Axis 0 is the sign of a field. The first column is at u = 0, where nothing is flipped.
+        spread = math.sqrt(gap[0])
+        scores = (np.r_[0, u] - np.array([fields[0], -fields[0]])[..., None]) / spread
+        beyond, flipped = tail(scores), density(scores) * np.r_[0, du * np.exp(-c[0] * u**2 / 2)] / spread
+        plain, repaired = beyond, flipped
+        for size in range(2, units):
+            parent, node = multisets_of(nodes, size)[:2]
+            fewer, added = plain[:, parent], beyond[:, node]
+            repaired = combined(repaired[:, parent], added) + combined(fewer, flipped[:, node])
+            plain = combined(fewer, added)
+        # The last unit joins by one matrix product: all is even as it stands, or odd and repaired.
+        rows = np.hstack([*plain[..., :1], *repaired, *plain])
+        columns = np.hstack([*beyond[..., :1], *beyond[::-1], *flipped[::-1]])
+        parent, node = multisets_of(nodes, units)[:2]
+        return _log((rows @ columns.T)[parent, node])
 
     return logs
 

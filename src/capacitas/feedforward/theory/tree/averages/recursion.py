@@ -9,7 +9,7 @@ One pass back through the grids gives the weight of each node in G_E, and with i
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from capacitas.feedforward.theory.goal import Demand, Goal
 from capacitas.feedforward.theory.tree.averages import last_step
 from capacitas.numerics.grids import contract, contract_symmetric, multisets_of
 
-_NUDGE = 1e-6
+_NUDGE = 1e-4
 _LEAST = 1e-300
 _FAR = 1e3
 
@@ -75,7 +75,7 @@ class Recursion:
 
     def __init__(self, goal: Goal, demand: Demand, guess: Steps, fineness: Fineness) -> None:
         self.goal, self.demand, self.guess, self.fineness = goal, demand, guess, fineness
-        self.symmetric = goal.form == "quorum"
+        self.symmetric = goal.form != "table"
         self.tail_reach = math.hypot(fineness.reach, min(demand.offset, 0))
         # A unit that has to be repaired is drawn toward its offset, and stays within `drawn` of it.
         stiffness, gaps = guess.stiffness(), guess.gaps
@@ -90,7 +90,7 @@ class Recursion:
         thermal = self.fineness.reach * np.sqrt(remainders)
         # Another unit's repair is weighed against this one's at equal cost.
         depth = (np.hypot(self.drawn[:, level], thermal) * np.sqrt(v)).max() / np.sqrt(v)
-        height = self.tail_reach * np.sqrt(remainders) if self.symmetric else depth
+        height = self.tail_reach * np.sqrt(remainders) if self.goal.form == "quorum" else depth
         frozen = self.tail_reach * np.sqrt(gaps[:, : level + 1].sum(axis=1))
         # The field starts at −offset, and is drawn toward zero only after the first level.
         low, high = -offset - frozen, -offset + frozen
@@ -109,7 +109,8 @@ class Recursion:
         counts = np.array([[axis.last - axis.first + 1.0 for axis in axes] for axes in self.axes])
         units, most = self.goal.units, int(counts.max())
         if not self.symmetric:
-            return max(most**2, float(counts[:, self.goal.classes].prod(axis=1).max()))
+            grid = float(counts[:, self.goal.classes].prod(axis=1).max())
+            return max(most * most, grid, math.pow(2 * self._cells()[1], units))
         low = units // 2
         return max(most**2, math.comb(most + low - 1, low) * math.comb(most + units - low - 1, units - low))
 
@@ -123,12 +124,19 @@ class Recursion:
             width = math.sqrt(gap[0] / stiffness[0])
             top = max(0, -fields[0][0]) / stiffness[0] + 4 * width
             steps = math.ceil(4 + (1 + goal.units / 8) * top / width / self.fineness.spacing)
+            if goal.form == "parity":
+                return last_step.parity(goal.units, len(fields[0]), top, steps)
             return last_step.quorum(goal.units, self.demand.needed, len(fields[0]), top, steps)
-        repairs = np.sqrt(guess.c[-1] * guess.v) * self.drawn[:, -1] / self.fineness.reach
-        # The outermost cell must also cost more than the whole repair of a bad pattern.
-        worst = np.sqrt(guess.c[-1] * guess.v / guess.stiffness()[:, 0]) * self.drawn[:, 0]
-        scale = max(2.7 * repairs.max(), 2.2 * worst.max() / self.fineness.reach)
-        return last_step.table(goal, self.demand, float(scale), self.fineness.cells)
+        return last_step.table(goal, self.demand, *self._cells())
+
+    def _cells(self) -> tuple[float, int]:
+        """The width of a truth table's grid of costs, and its cells, which must not grow with the width."""
+        stiffness, (reach, _, cells) = self.guess.stiffness()[:, 0], self.fineness
+        root = np.sqrt(self.guess.c[-1] * self.guess.v) / reach
+        # It holds the last repairs, and its outermost cell costs more than the whole repair of a bad pattern.
+        last, whole = root * self.drawn[:, -1], root * self.drawn[:, 0] / np.sqrt(stiffness)
+        scale = float(max(2.7 * last.max(), 2.2 * whole.max()))
+        return scale, 6 * math.ceil(cells / 6 * max(1, scale / 3.6))
 
     def _kernels(self, level: int, gaps: Floats) -> list[Floats]:
         """For each class, the logarithms of the chances of each node here, from each node a level before."""
@@ -175,7 +183,7 @@ class Recursion:
         return np.asarray(self._contract(ratios, [kernel.T for kernel in kernels]) * np.exp(exponents))
 
     def _sum(self, level: int, values: Floats) -> float:
-        if self.symmetric and self.goal.units > 1:
+        if self.symmetric and self.goal.units > 1 and level >= 0:
             (axis,) = self.axes[level]
             return float(values @ multisets_of(axis.last - axis.first + 1, self.goal.units).orderings)
         return float(values.sum())
@@ -196,22 +204,28 @@ class Recursion:
         slopes = Steps(*(np.zeros_like(part) for part in steps))
         if not with_slopes:
             return value, slopes
-        nudges = list(enumerate(1 + _NUDGE * np.eye(len(v))))
-        for index, nudge in nudges:
-            slopes.gaps[index, 0] = self._contract(f[0], self._kernels(0, gaps[:, 0] * nudge)).item() - value
-        weights, mean = self._contract(np.ones(1), [kernel.T for kernel in kernels[0]]), value
+        weights, mean = np.ones(1), value
+
+        def slope(level: int, part: Callable[[Floats], Floats]) -> list[float]:
+            """By each class's factor, for a `part` of the recursion that ends on the nodes of `level`."""
+            nudges = np.exp(_NUDGE * np.eye(len(v)))
+            return [self._sum(level, weights * (part(up) - part(1 / up))) / (2 * _NUDGE) for up in nudges]
+
+        def averaged(level: int, factors: Floats) -> Floats:
+            moved = self._kernels(level, gaps[:, level] * factors)
+            if level == 0:
+                return self._contract(f[0], moved)
+            return np.asarray(self._log_mean(c[level - 1] * f[level], moved) / c[level - 1])
+
+        slopes.gaps[:, 0] = slope(-1, partial(averaged, 0))
+        weights = self._contract(weights, [kernel.T for kernel in kernels[0]])
         for level in range(1, len(c)):
+            slopes.gaps[:, level] = slope(level - 1, partial(averaged, level))
             logs, exponents = c[level - 1] * f[level - 1], c[level - 1] * f[level]
-            for index, nudge in nudges:
-                moved = self._log_mean(exponents, self._kernels(level, gaps[:, level] * nudge))
-                slopes.gaps[index, level] = self._sum(level - 1, weights * (moved - logs)) / c[level - 1]
             weights, before = self._pass_on(weights, logs, exponents, kernels[level]), mean
             mean = self._sum(level, weights * f[level])
             slopes.c[level - 1] = mean - before
-        for index, nudge in nudges:
-            slopes.gaps[index, -1], slopes.v[index] = (
-                self._sum(-1, weights * (last(*moved) / c[-1] - f[-1]))
-                for moved in ((gaps[:, -1] * nudge, c[-1] * v), (gaps[:, -1], c[-1] * v * nudge))
-            )
-        slopes.c[-1] = slopes.v.sum() / _NUDGE - mean
-        return value, Steps(slopes.gaps / _NUDGE, slopes.c, slopes.v / _NUDGE)
+        slopes.gaps[:, -1] = slope(len(c) - 1, lambda factors: last(gaps[:, -1] * factors, c[-1] * v) / c[-1])
+        slopes.v[:] = slope(len(c) - 1, lambda factors: last(gaps[:, -1], c[-1] * v * factors) / c[-1])
+        slopes.c[-1] = slopes.v.sum() - mean
+        return value, slopes
