@@ -137,7 +137,7 @@ def steps_are_slow(problem: Problem[MachineModel], steps: int | None) -> bool:
     if goal.form == "table" or goal.units > 5:
         return True
     if goal.units > 3:
-        return steps != 2 or offset > 0.5 or any(2 * d.needed != goal.units + 1 for d in goal.demands)
+        return steps != 2 or offset > 0.5
     if goal.units > 1 and offset > 1:
         return steps != 2
     return (steps or 0) > (8 if goal.units == 1 else 5)
