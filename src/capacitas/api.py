@@ -18,7 +18,7 @@ from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import usable_bytes
 from capacitas.core.model import MODELS, Model, Task
 from capacitas.core.patterns import Dataset, Ensemble
-from capacitas.core.theory import Prediction, levels, predict
+from capacitas.core.theory import Prediction, levels, passed_over, predict
 from capacitas.experiments.capacity_job import Experiment
 from capacitas.experiments.comparison import Comparison
 from capacitas.experiments.engine import Running, execute
@@ -198,7 +198,9 @@ def compare(
     if not isinstance(model, list | tuple):
         model, asked = MODELS.resolve(model), (inputs_per_unit, data, precision, max_trials)
         if model.task_type() is None and not options and success == 0.5 and all(one is None for one in asked):
-            return Comparison(_predictions(model, patterns, size), ())
+            return Comparison(
+                _predictions(model, patterns, size), (), passed_over(model, patterns=patterns, size=size)
+            )
     tasks = _tasks(model, patterns, data, options)
     listed = len({task.model for task in tasks}) > 1
     if not any(isinstance(value, list | tuple) for value in (model, *options.values())):
@@ -218,7 +220,10 @@ def compare(
     if data is not None:
         predictions = tuple(replace(one, scope="random patterns, not the data") for one in predictions)
     running = Running(workers=workers, executor=executor, results=results, progress=progress)
-    return Comparison(predictions, _measured(experiments, seed, running))
+    slower = (
+        "" if listed else passed_over(tasks[0].model, patterns=tasks[0].patterns, size=experiments[0].size)
+    )
+    return Comparison(predictions, _measured(experiments, seed, running), slower)
 
 
 def run(
@@ -320,6 +325,6 @@ def _measured(
 def _predictions(model: Model, ensemble: Ensemble | None, size: int | None) -> tuple[Prediction, ...]:
     patterns = model.ensemble(ensemble)
     size = size or patterns.size
-    names = levels(model, patterns=patterns, size=size)
+    names = levels(model, patterns=patterns, size=size, quick=True)
     found = [predict(model, level, patterns=patterns, size=size) for level in names]
     return tuple(sorted(found, key=lambda prediction: -prediction.alpha))

@@ -65,7 +65,7 @@ def test_a_function_is_identified_by_its_values():
         (lambda: cap.Hopfield(synapse=lambda x: "strong"), "real numbers"),
         (lambda: cap.Hopfield(neuron=cap.Morita), r"Write Morita\(\.\.\.\)"),
         (lambda: MODELS.resolve("committee"), "needs a value for 'hidden'"),
-        (lambda: cap.predict(cap.Committee(3), "2rsb"), "Known:.*1rsb.*bound"),
+        (lambda: cap.predict(cap.Committee(3), "11rsb"), "Known:.*1rsb.*bound"),
     ],
 )
 def test_refusals_name_the_cause(build, message):

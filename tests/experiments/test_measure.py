@@ -142,7 +142,7 @@ def test_bad_requests_are_refused(model, options, message):
 
 def test_compare_sets_each_level_beside_both_learners():
     comparison = cap.compare(cap.Committee(3), 30, precision=0.2, seed=0, **QUIET)
-    assert [prediction.level for prediction in comparison.predictions] == ["bound", "rs", "1rsb"]
+    assert [prediction.level for prediction in comparison.predictions] == ["bound", "rs", "1rsb", "full-rsb"]
     assert [m.parameters["learner"] for m in comparison.measurements] == ["anneal", "ala"]
     assert "replica symmetric (unstable)" in str(comparison)
     lines = [line.get_xdata()[0] for line in comparison.plot().lines if list(line.get_ydata()) == [0, 1]]

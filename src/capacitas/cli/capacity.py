@@ -17,7 +17,7 @@ from capacitas.core.model import MODELS, Model, Task
 from capacitas.core.patterns import Patterns
 from capacitas.core.spec import as_text, plain
 from capacitas.core.text import table
-from capacitas.core.theory import OrderParameters, Prediction
+from capacitas.core.theory import OrderParameters, Prediction, passed_over
 from capacitas.experiments.grid import expand
 from capacitas.files.options import AS_IT_IS
 
@@ -105,7 +105,7 @@ def _predict(kind: type[Model]) -> Command:
         Parameters
         ----------
         level
-            One level of theory, such as rs, 1rsb or bound. By default every level that the model has.
+            One level of theory, such as rs, 1rsb, 2rsb, full-rsb or bound. By default the main quick ones.
         alpha
             Give the order parameters at this load instead of the capacity.
         size
@@ -119,7 +119,10 @@ def _predict(kind: type[Model]) -> Command:
             emit(_state_table(state), {"model": built.describe(), **asdict(state)}, json)
             return
         # With no level to list, `predict` explains why.
-        names: list[Any] = [level] if level else cap.levels(built, patterns=ensemble, size=size) or [None]
+        quick = cap.levels(built, patterns=ensemble, size=size, quick=True)
+        names: list[Any] = [level] if level else quick or [None]
+        if not level and passed_over(built, patterns=ensemble, size=size):
+            names[0] = None  # the default's note names the slow level
         found = [cap.predict(built, name, patterns=ensemble, size=size) for name in names]
         document = {"model": built.describe(), "predictions": [asdict(prediction) for prediction in found]}
         emit(f"{_heading(built, patterns)}\n\n{_prediction_table(found)}", document, json)

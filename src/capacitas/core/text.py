@@ -61,9 +61,12 @@ class Sheet:
 class Shown:
     """A result that a notebook shows as a table: its `sheet`, which by default lists a dataclass's fields."""
 
-    def sheet(self: Any) -> Sheet:
+    def _values(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.repr}
+
+    def sheet(self) -> Sheet:
         """The result as a table."""
-        values = {field.name: getattr(self, field.name) for field in fields(self) if field.repr}
+        values = self._values()
         rows = [(key, f"{value:.6g}" if isinstance(value, float) else value) for key, value in values.items()]
         return Sheet(
             [type(self).__name__, "value"], [row for row in rows if row[1] is not None and str(row[1])]

@@ -13,6 +13,7 @@ from capacitas.core.errors import CapacitasError, unknown
 from capacitas.core.model import MODELS, Model
 from capacitas.core.patterns import Patterns
 from capacitas.core.spec import Count, NonNegative, checked
+from capacitas.core.text import Shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,8 +31,24 @@ class Problem(Generic[M]):
     size: int | None = None
 
 
-class _NamedValues:
+class _NamedValues(Shown):
     """Lets the entries of `order_parameters` be read as attributes."""
+
+    def _values(self) -> dict[str, Any]:
+        values = {
+            key: value for key, value in vars(self).items() if key not in ("order_parameters", "others")
+        }
+        return values | dict(vars(self)["order_parameters"])
+
+    def __repr__(self) -> str:
+        shown = ("alpha", "error", "level", "kind", "branch", *vars(self)["order_parameters"])
+        values = ((key, value) for key in shown if isinstance(value := self._values().get(key), float | str))
+        listed = (
+            f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value!r}"
+            for key, value in values
+            if value != ""
+        )
+        return f"{type(self).__name__}({', '.join(listed)})"
 
     def __getattr__(self, key: str) -> Any:
         values = vars(self).get("order_parameters", {})
@@ -40,7 +57,7 @@ class _NamedValues:
         return values[key]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Prediction(_NamedValues):
     """A capacity from theory. Order parameters also read as attributes, as in ``prediction.q0``.
 
@@ -97,7 +114,7 @@ class Prediction(_NamedValues):
         return f"alpha = {self.alpha:.6g} ± {self.error:.1g}: {self.label}{kind}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class OrderParameters(_NamedValues):
     """The state of a model at one load. Each value also reads as an attribute, as in ``state.q``.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from capacitas.core.text import Sheet, Shown
@@ -27,6 +27,7 @@ class Comparison(Shown):
 
     predictions: tuple[Prediction, ...]
     measurements: tuple[Measurement, ...]
+    note: str = ""
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the success rate against the load, with the theory as vertical lines."""
@@ -35,7 +36,8 @@ class Comparison(Shown):
         return plot_success(self.measurements, self.predictions, ax=ax)
 
     def sheet(self) -> Sheet:
-        return side_by_side(self.predictions, self.measurements)
+        sheet = side_by_side(self.predictions, self.measurements)
+        return replace(sheet, notes=[*sheet.notes, f"The {self.note}."]) if self.note else sheet
 
     def __str__(self) -> str:
         return str(self.sheet())

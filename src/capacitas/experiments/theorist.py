@@ -15,6 +15,7 @@ from capacitas.core.theory import Prediction, levels, predict
 from capacitas.experiments.measurement import Measurement
 
 Question = tuple[Model, Patterns, int]
+_BROKEN = re.compile(r"(\d+|full-)rsb")
 
 
 def question_of(measurement: Measurement, changes: Mapping[str, Any] | None = None) -> Question | None:
@@ -36,9 +37,7 @@ class Theorist:
         """None where the level does not cover the question."""
         model, patterns, size = question
         found = self._solved(model, patterns, None, level) or self._solved(model, patterns, size, level)
-        if found is None and re.fullmatch(
-            r"(\d+|full-)rsb", level
-        ):  # breaking an exact symmetry changes nothing
+        if found is None and _BROKEN.fullmatch(level):  # breaking an exact symmetry changes nothing
             symmetric = self._solved(model, patterns, None, "rs")
             return replace(symmetric, level=level) if symmetric and symmetric.kind == "exact" else None
         return found
@@ -59,7 +58,8 @@ class Theorist:
         """The wanted levels, or else the best that covers all the questions and obeys their bounds."""
         if self.wanted or not questions:
             return self.wanted
-        covering = [levels_of(question) for question in questions]
+        sweep = any(question[:2] != questions[0][:2] for question in questions)
+        covering = [levels_of(question, sweep) for question in questions]
         for level in (level for level in covering[0] if all(level in others for others in covering)):
             pairs = ((self.predict(one, level), self.predict(one, "bound")) for one in questions)
             if all(found and not (bound and found.exceeds(bound)) for found, bound in pairs):
@@ -67,8 +67,10 @@ class Theorist:
         return []
 
 
-def levels_of(question: Question) -> list[str]:
-    return levels(question[0], patterns=question[1], size=question[2])
+def levels_of(question: Question, sweep: bool = True) -> list[str]:
+    """Further steps of breaking take a second each, so a sweep gets them only by name."""
+    names = levels(question[0], patterns=question[1], size=question[2], quick=True)
+    return [name for name in names if not (sweep and name != "1rsb" and _BROKEN.fullmatch(name))]
 
 
 def _solve(model: Model, patterns: Patterns, size: int | None, level: str) -> Prediction | None:

@@ -192,9 +192,13 @@ class WideCommittee(Model):
     ----------
     activation
         The curve of a unit. In Python also any function of the field.
+    margin
+        How far the summed activity must lie on the right side of its mean, in its standard deviations
+        over random inputs. It may be negative.
     """
 
     activation: Choice[Activation] = Choice(ACTIVATIONS, "relu")
+    margin: float = 0.0
 
     def weights_per_input(self, size: int | None = None) -> float:
         return 1

@@ -52,7 +52,7 @@ def _kept_by_breaking(model: Any) -> Value:
 
 
 def _parity_rise(q0: float) -> float:
-    c = cap.predict(PARITY).c
+    c = cap.predict(PARITY, "1rsb").c
     return theory.one_step_objective(PARITY, q0, c) - theory.one_step_objective(PARITY, 0.0, c)
 
 
@@ -72,14 +72,14 @@ _ONE_STEP = (
         "Eq. 26",
         "q₀ at the minimum",
         Digits("0.61"),
-        lambda _: cap.predict(TREE).q0,
+        lambda _: cap.predict(TREE, "1rsb").q0,
         Erratum(Digits("0.6396"), _NOT_THE_MINIMUM),
     ),
     Claim(
         "Eq. 26",
         "c at the minimum",
         Digits("50"),
-        lambda _: cap.predict(TREE).c,
+        lambda _: cap.predict(TREE, "1rsb").c,
         Erratum(Digits("21.23"), _NOT_THE_MINIMUM),
     ),
     Claim(
