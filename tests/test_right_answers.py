@@ -214,7 +214,7 @@ def test_results_name_what_set_them(tmp_path):
         {"experiment": tables}, max_trials=40, results=tmp_path / "r.db", workers=1, progress=False
     )
     assert "50 steps" in str(results) and "flip 0.1" in str(results)
-    assert "50 steps" in results[0].plot().get_legend().get_texts()[0].get_text()
+    assert "50 steps" in results[0].plot().get_legend().get_title().get_text()
     pyplot.close("all")
     trials = cap.read_trials(tmp_path / "r.db").query("model == 'committee'")
     assert ((trials.errors == 0) == (trials.score == 1)).all()

@@ -199,7 +199,9 @@ def compare(
         model, asked = MODELS.resolve(model), (inputs_per_unit, data, precision, max_trials)
         if model.task_type() is None and not options and success == 0.5 and all(one is None for one in asked):
             return Comparison(
-                _predictions(model, patterns, size), (), passed_over(model, patterns=patterns, size=size)
+                _predictions(model, patterns, size),
+                (),
+                passed_over(model, patterns=model.ensemble(patterns), size=size),
             )
     tasks = _tasks(model, patterns, data, options)
     listed = len({task.model for task in tasks}) > 1

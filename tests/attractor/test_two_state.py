@@ -92,7 +92,7 @@ def test_a_result_depends_on_the_seed_and_not_on_the_batch(monkeypatch):
     together = memory.recall(cues)
     np.testing.assert_array_equal(memory.recall(cues[4], seed=together.seed).states, together.states[4])
     assert not np.array_equal(memory.recall(cues, seed=1).states, memory.recall(cues, seed=2).states)
-    monkeypatch.setattr("capacitas.attractor.memory._BATCH", 300)
+    monkeypatch.setattr("capacitas.attractor.memory.BATCH", 300)
     np.testing.assert_array_equal(memory.recall(cues, seed=together.seed).states, together.states)
 
 

@@ -15,13 +15,13 @@ from numpy.typing import ArrayLike
 
 from capacitas.attractor.dynamics import FIXED_POINT, STATUSES, Cues, Dynamics
 from capacitas.attractor.dynamics.analog import to_host
+from capacitas.attractor.gauges import BATCH, Gauges
 from capacitas.attractor.inputs import (
     as_rows,
     cue_batches,
     flattened,
     start_batches,
 )
-from capacitas.attractor.landscape import BATCH, Landscape
 from capacitas.attractor.models import Hopfield, MemoryModel
 from capacitas.attractor.recall import Recall, Recorder, follow, only_cue
 from capacitas.attractor.rules.given import given_rule
@@ -35,7 +35,7 @@ from capacitas.core.text import Sheet, Shown
 _FADED = 5e-3
 
 
-class Memory(Landscape, Shown):
+class Memory(Gauges, Shown):
     """A network with its stored patterns: see `store`.
 
     It is a function of the model, the patterns in their order, and the seed. Methods that take states

@@ -100,9 +100,9 @@ class Prediction(_NamedValues):
         >>> cap.predict(cap.Perceptron(margin=-1), "3rsb").plot().get_xlabel()
         'overlap q'
         """
-        from capacitas.plots.overlaps import plot_overlaps
+        from capacitas.plots.parisi import plot_parisi
 
-        return plot_overlaps(self, ax)
+        return plot_parisi(self, ax)
 
     @property
     def label(self) -> str:

@@ -25,7 +25,7 @@ MAX_CLASSES = 200
 
 _NO_VARIANCE = 1e-10
 _LEAST_SHARE = 0.2
-_SOFTNESS = 0.01  # rows of each class
+_SOFTNESS = 0.1  # rows of each class
 _WEIGHT_NORM = 3.0  # sets how soon tanh turns a machine's field into a whole vote
 
 

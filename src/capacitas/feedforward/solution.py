@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from capacitas.core.arrays import Array, Coding, Floats, Signs, finite_matrix, numeric, two_valued
 from capacitas.core.errors import CapacitasError
+from capacitas.core.text import Shown
 from capacitas.feedforward.learners import Learner
 from capacitas.feedforward.models import MachineModel
 
@@ -24,7 +25,7 @@ def checked_labels(y: ArrayLike, count: int) -> tuple[Signs, Coding]:
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(Shown):
     """The weights that a learner found, and how they do on the patterns it was given.
 
     `errors` counts the patterns that are not stored, recomputed in float64 from `weights`. `weights` has

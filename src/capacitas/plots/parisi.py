@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from capacitas.core.theory import Prediction
 
 
-def plot_overlaps(prediction: "Prediction", ax: Axes | None = None) -> Axes:
+def plot_parisi(prediction: "Prediction", ax: Axes | None = None) -> Axes:
     """The staircase c(q): each Parisi parameter holds from one overlap to the next, and the last up to 1."""
     if "overlaps" not in prediction.order_parameters:
         raise CapacitasError(

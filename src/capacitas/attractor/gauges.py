@@ -27,7 +27,7 @@ from capacitas.core.spec import NonNegative, checked
 BATCH = 2**21  # entries
 
 
-class Landscape:
+class Gauges:
     """The methods of `Memory` that look at states without moving them."""
 
     model: MemoryModel
