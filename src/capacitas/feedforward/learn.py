@@ -1,6 +1,8 @@
 """Training a machine on given patterns."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +13,10 @@ from capacitas.core.limits import require_bytes
 from capacitas.core.patterns import first_occurrences, some_rows
 from capacitas.core.seeds import settle_seed
 from capacitas.feedforward.learners import Attempt, Learner, choose_learner
-from capacitas.feedforward.learners.anneal.soft import few_errors
+from capacitas.feedforward.learners.anneal.soft import Conceding
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.models import MachineModel
+from capacitas.feedforward.smooth import SmoothMachine
 from capacitas.feedforward.solution import Solution, checked_labels
 from capacitas.feedforward.training import (
     bytes_to_learn,
@@ -29,7 +32,7 @@ def learn(
     model: MachineModel,
     X: ArrayLike,
     y: ArrayLike,
-    learner: Learner | str | None = None,
+    learner: Learner | str | Callable[..., Any] | None = None,
     *,
     seed: int | None = None,
 ) -> Solution:
@@ -42,14 +45,15 @@ def learn(
     y
         One label a row: ±1, 0/1 or booleans.
     learner
-        A learner or its name. By default `exact` for a perceptron that allows it, and else `anneal`.
+        A learner, its name, or a function ``fit(X, y, rng)`` that returns weights. By default `exact` for a
+        perceptron that allows it, and else `anneal`.
     seed
         Fixes the learner's random choices. The solution records it.
     """
     if not isinstance(model, MachineModel):
         raise CapacitasError(
-            f"learn needs a Perceptron, Committee, Parity or BooleanMachine, not {model!r}. "
-            "A memory takes its patterns through store."
+            "learn needs a Perceptron, Committee, Parity, BooleanMachine, TwoLayer or Purkinje, "
+            f"not {model!r}. A memory takes its patterns through store."
         )
     machine = model.machine
     method = choose_learner(machine, learner)
@@ -82,9 +86,16 @@ def learn(
         if errors
         else "every pattern is stored"
     )
-    if attempt.certificate is not None and (laid_out.answer(attempt.weights, gathered) != labels).sum() > 1:
+    if errors and model.parameters().get("intercept") is False and not machine.hidden_threshold:
+        reason += "; every plane must pass through the origin, unless the model has intercept=True"
+    if (
+        attempt.certificate is not None
+        and (laid_out.answer(attempt.weights, gathered, attempt.extras) != labels).sum() > 1
+        and not Conceding().obstacle(laid_out)
+    ):
         # A proof that some pattern must be wrong does not look for the fewest.
-        salvaged = replace(attempt, weights=few_errors(laid_out, learnt, labels, rng))
+        found = checked_attempt(Conceding(), laid_out, learnt, labels, rng)
+        salvaged = replace(attempt, weights=found.weights, intercepts=found.intercepts)
         if (fewer := errors_of(laid_out, salvaged, gathered, labels)) < errors:
             attempt, errors = salvaged, fewer
     return Solution(
@@ -99,6 +110,7 @@ def learn(
         coding=coding,
         embedding=attempt.embedding,
         certificate=attempt.certificate if errors else None,
+        **machine.completed(attempt.extras)._asdict(),
     )
 
 
@@ -117,7 +129,9 @@ def _why_not(machine: Machine, attempt: Attempt, inputs: Array, labels: Signs, r
         if len(alike):
             zeros = ~inputs[alike].any(axis=1)
             torn = (labels[alike][first_occurrences(inputs[alike])] != labels[alike]) & ~zeros
-            if zeros.any() and not machine.hidden_threshold:
+            if zeros.any() and not (
+                machine.hidden_threshold or machine.intercept or isinstance(machine, SmoothMachine)
+            ):
                 causes.append(f"no weights can store all zeros, as in {some_rows(alike[zeros])}")
             if torn.any():
                 causes.append(f"an earlier row is repeated with the other label in {some_rows(alike[torn])}")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import pkgutil
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -17,6 +18,8 @@ from capacitas.core.spec import Positive
 from capacitas.feedforward.activations import ACTIVATIONS, Activation
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import MAX_TABLE_UNITS, Product, TruthTable, Vote, sign_rows
+from capacitas.feedforward.smooth import Readout, SmoothMachine
+from capacitas.feedforward.threshold import ThresholdUnit
 from capacitas.feedforward.weights import WEIGHT_SETS, WeightSet
 from capacitas.feedforward.wiring import WIRINGS, Wiring
 
@@ -37,7 +40,9 @@ class MachineModel(Model):
     1.8334
     """
 
-    stores_zero_rows: ClassVar[bool] = False
+    @property
+    def stores_zero_rows(self) -> bool:  # type: ignore[override]
+        return self.machine.intercept
 
     @cached_property
     @abstractmethod
@@ -46,6 +51,15 @@ class MachineModel(Model):
 
     def check(self) -> None:
         self.machine  # noqa: B018 - building it refuses ties and constant outputs
+
+    def theories(self) -> Sequence[Any]:
+        """Smooth units and constrained weights have their own calculations, under the usual levels."""
+        machine = self.machine
+        if type(machine) in (SmoothMachine, ThresholdUnit) or machine.weight_type.among(
+            "non-negative", "ternary", "levels"
+        ):
+            return pkgutil.resolve_name("capacitas.feedforward.theory.networks:theories_of")(machine)  # type: ignore[no-any-return]
+        return super().theories()
 
     @classmethod
     def build_for_table(cls, options: Mapping[str, Any]) -> Any:
@@ -78,14 +92,42 @@ class Perceptron(MachineModel):
         How far the normalised field w·x/|w| must lie on the right side. It may be negative.
     weight_type
         The values that weights may take. Binary ones are ±1.
+    intercept
+        Whether a real constant is learned and added to w·x. Without it the plane passes through the origin.
     """
 
     margin: float = 0.0
     weight_type: Choice[WeightSet] = Choice(WEIGHT_SETS, "real")
+    intercept: bool = False
 
     @cached_property
     def machine(self) -> Machine:
-        return Machine("tree", Vote(1), margin=self.margin, weight_type=self.weight_type)
+        return Machine("tree", Vote(1), 0.0, self.margin, self.weight_type, self.intercept)
+
+
+class Purkinje(MachineModel):
+    """A neuron with non-negative weights and the threshold 1, as a model of the cerebellum's Purkinje cell.
+
+    Give it inputs of 0 and 1 through the patterns' coding_level. Their label_bias sets how often it fires.
+
+    Parameters
+    ----------
+    margin
+        How far w·x must lie above or below the threshold, as a share of the threshold.
+
+    Examples
+    --------
+    >>> patterns = cap.Patterns(coding_level=0.5)
+    >>> found = cap.predict(cap.Purkinje(margin=0.05), patterns=patterns, size=400)
+    >>> round(found.alpha, 3), round(found.silent, 3)
+    (0.479, 0.679)
+    """
+
+    margin: Annotated[float, Field(ge=0, lt=1)] = 0.0
+
+    @cached_property
+    def machine(self) -> Machine:
+        return ThresholdUnit("tree", Vote(1), 1.0, self.margin, "non-negative")
 
 
 class Committee(MachineModel):
@@ -107,6 +149,8 @@ class Committee(MachineModel):
         A unit's vote counts for a label only if its field is this far beyond the threshold.
     weight_type
         The values that weights may take. Binary ones are ±1.
+    intercept
+        Whether each unit learns a real constant that is added to w·x.
     """
 
     hidden: Hidden
@@ -116,9 +160,12 @@ class Committee(MachineModel):
     output_threshold: float = 0.0
     margin: float = 0.0
     weight_type: Choice[WeightSet] = Choice(WEIGHT_SETS, "real")
+    intercept: bool = False
 
     @cached_property
     def machine(self) -> Machine:
+        if self.intercept and self.hidden_threshold:
+            raise CapacitasError("An intercept is a learned hidden_threshold. Give one of the two.")
         votes, threshold = self.votes, self.output_threshold
         if votes is not None and len(votes) != self.hidden:
             raise CapacitasError(f"votes has {len(votes)} entries. Give one for each of {self.hidden} units.")
@@ -126,7 +173,9 @@ class Committee(MachineModel):
             threshold = round(threshold / votes[0], 12)
             votes = None
         output = Vote(self.hidden, votes, threshold)
-        return Machine(self.wiring, output, self.hidden_threshold, self.margin, self.weight_type)
+        return Machine(
+            self.wiring, output, self.hidden_threshold, self.margin, self.weight_type, self.intercept
+        )
 
 
 class Parity(MachineModel):
@@ -183,6 +232,48 @@ class BooleanMachine(MachineModel):
         outputs = tuple(table.tolist())
         object.__setattr__(self, "function", outputs)
         return Machine(self.wiring, TruthTable(self.hidden, outputs))
+
+
+class TwoLayer(MachineModel):
+    """Smooth hidden units and a linear readout: sign(φ(Wx + intercepts)·readout − output_threshold).
+
+    Parameters
+    ----------
+    hidden
+        The number of hidden units, K.
+    activation
+        The curve φ of a unit. In Python also any function of the field.
+    wiring
+        In a tree each unit reads its own block of the inputs. With full wiring each reads them all.
+    readout
+        A fixed readout is +1 for an odd curve, and else +1 and −1 in turn. Each unit's weights and
+        intercept then have length 1 together, since their length would act as a gain.
+    intercept
+        Whether the units' intercepts and the output threshold are learned, or are zero.
+    weight_type
+        The values that the first layer's weights may take.
+
+    Examples
+    --------
+    >>> X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
+    >>> cap.learn(cap.TwoLayer(hidden=4), X, y, seed=0).predict(X).tolist()
+    [0, 1, 1, 0]
+    >>> round(cap.predict(cap.TwoLayer(4, wiring="tree", readout="fixed", intercept=False)).alpha, 2)
+    2.47
+    """
+
+    hidden: Hidden
+    activation: Choice[Activation] = Choice(ACTIVATIONS, "relu")
+    wiring: Choice[Wiring] = Choice(WIRINGS, "full")
+    readout: Literal["learned", "fixed"] = "learned"
+    intercept: bool = True
+    weight_type: Choice[WeightSet] = Choice(WEIGHT_SETS, "real")
+
+    @cached_property
+    def machine(self) -> Machine:
+        output = Readout(self.hidden, self.activation, self.readout == "learned")
+        output.weights  # noqa: B018 - finding them refuses a curve that is constant or not finite
+        return SmoothMachine(self.wiring, output, weight_type=self.weight_type, intercept=self.intercept)
 
 
 class WideCommittee(Model):

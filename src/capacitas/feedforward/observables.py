@@ -13,6 +13,7 @@ from capacitas.core.errors import CapacitasError
 from capacitas.core.spec import Points, checked
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product, Vote
+from capacitas.feedforward.smooth import SmoothMachine
 from capacitas.feedforward.solution import Solution, checked_labels
 
 
@@ -58,7 +59,7 @@ def embedding_strengths(solution: Solution) -> Floats:
     if _checked(solution).embedding is None:
         raise CapacitasError(
             f"This solution of {solution.learner.name!r} has no embedding strengths. "
-            "They come from ala and lla, and from exact when it stores the patterns."
+            "They come from ala and lla, and from exact when it stores the patterns, with no intercept."
         )
     strengths: Floats = solution.embedding * solution.weights.shape[1] ** 0.5 / _norms(solution)
     return strengths
@@ -89,6 +90,8 @@ def overlaps(solutions: Iterable[Solution]) -> Overlaps:
             "another seed and a learner that starts at random, such as ALA(start='gaussian')."
         )
     machine = given[0].model.machine
+    if isinstance(machine, SmoothMachine):
+        raise CapacitasError("Overlaps align solutions by the symmetries of sign units, so they need those.")
     if any(one.model.machine != machine or one.weights.shape != given[0].weights.shape for one in given):
         raise CapacitasError("Overlaps need solutions of one model with one number of inputs.")
     full, alike = machine.wiring == "full", _interchangeable(machine)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from capacitas.core.arrays import Array, Coding, Floats, Signs, finite_matrix, numeric, two_valued
 from capacitas.core.errors import CapacitasError
 from capacitas.feedforward.learners import Learner
+from capacitas.feedforward.machine import Extras
 from capacitas.feedforward.models import MachineModel
 
 
@@ -30,7 +31,9 @@ class Solution:
     `errors` counts the patterns that are not stored, recomputed in float64 from `weights`. `weights` has
     shape (hidden, inputs per unit). `embedding` holds the embedding strengths of learners that have them.
     `certificate` is set only when `exact` proves that no solution exists: it holds convex coefficients
-    whose combination of the rows y·x is no longer than the margin.
+    whose combination of the rows y·x is no longer than the margin. For non-negative weights that holds for
+    its positive part. A model with an intercept has `intercepts`, one a unit. A `TwoLayer` always has them,
+    and `readout` and `output_threshold` too.
     """
 
     model: MachineModel
@@ -44,6 +47,9 @@ class Solution:
     coding: Coding = field(repr=False)
     embedding: Floats | None = field(default=None, repr=False)
     certificate: Floats | None = field(default=None, repr=False)
+    intercepts: Floats | None = field(default=None, repr=False)
+    readout: Floats | None = field(default=None, repr=False)
+    output_threshold: float | None = field(default=None, repr=False)
 
     @property
     def solved(self) -> bool:
@@ -51,18 +57,22 @@ class Solution:
         return self.errors == 0
 
     def fields(self, X: ArrayLike) -> Floats:
-        """The normalised field w·x/|w| of each hidden unit, one row a pattern."""
-        return self.model.machine.fields(self.weights, self._inputs(X))
+        """Each unit's field, one row a pattern: w·x + b, over |w| unless the model sets its scale."""
+        return self.model.machine.fields(self.weights, self._inputs(X), self._extras)
 
     def predict(self, X: ArrayLike) -> Array:
         """The label of each row, in the coding of the training labels."""
-        return self.coding.decode(self.model.machine.answer(self.weights, self._inputs(X)))
+        return self.coding.decode(self.model.machine.answer(self.weights, self._inputs(X), self._extras))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write an ``.npz`` file that `capacitas.load` reads."""
         from capacitas.files.saved import save
 
         save(self, path)
+
+    @property
+    def _extras(self) -> Extras:
+        return Extras(self.intercepts, self.readout, self.output_threshold)
 
     def _inputs(self, X: ArrayLike) -> Array:
         array = numeric(X, "X")

@@ -1,9 +1,14 @@
 """Which inputs each hidden unit reads."""
 
+from __future__ import annotations
+
+import math
 from abc import abstractmethod
 from contextlib import suppress
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
@@ -54,6 +59,10 @@ class Wiring(Part):
             f"No size gives a unit {inputs_per_unit} inputs with {self} wiring. Give a size."
         )
 
+    def simplest(self, hidden: int) -> Wiring:
+        """The tree or full wiring, if that is what this is at every size, and else itself."""
+        return self
+
 
 class Tree(Wiring):
     """Unit l reads the l-th block of columns."""
@@ -85,4 +94,73 @@ class Full(Wiring):
         return size
 
 
-WIRINGS: Registry[Wiring] = Registry("wiring", Wiring, {"tree": Tree, "full": Full})
+class _Partial(Wiring):
+    """Each unit reads the same share of the columns, to the nearest whole number."""
+
+    share: Annotated[float, Field(gt=0, le=1)] = 0.5
+
+    def inputs_per_unit(self, hidden: int, size: int) -> int:
+        if not (inputs := math.floor(self.share * size + 0.5)):
+            raise CapacitasError(
+                f"With share={self.share:g} of {size} inputs, {self.name} wiring leaves a unit no input. "
+                f"Raise the share, or use at least {self.size(hidden, 1)} inputs."
+            )
+        return inputs
+
+    def size(self, hidden: int, inputs_per_unit: int) -> int:
+        """The N of which this many inputs are most nearly the share."""
+        return round(inputs_per_unit / self.share)
+
+    def simplest(self, hidden: int) -> Wiring:
+        return Full() if self.share == 1 else self
+
+
+class Diluted(_Partial):
+    """Each unit reads its own random choice of the inputs.
+
+    Parameters
+    ----------
+    share
+        The share of the inputs that a unit reads.
+    seed
+        Fixes the choice, which is then the same in every trial.
+
+    Examples
+    --------
+    >>> cap.Diluted(share=0.25).receptive_fields(hidden=3, size=20).shape
+    (3, 5)
+    """
+
+    seed: Annotated[int, Field(ge=0)] = 0
+
+    def receptive_fields(self, hidden: int, size: int) -> Array:
+        # Saved solutions rely on this choice, and only the raw stream is the same in every NumPy.
+        keys = np.random.PCG64(self.seed).random_raw((hidden, size))
+        return np.sort(np.argsort(keys, axis=1)[:, : self.inputs_per_unit(hidden, size)], axis=1)
+
+
+class Local(_Partial):
+    """The inputs lie on a ring, and the units read evenly spaced windows of it.
+
+    Parameters
+    ----------
+    share
+        The share of the inputs in a window. For K units 1/K is the tree, and 1 is full wiring.
+
+    Examples
+    --------
+    >>> cap.Local(share=0.5).receptive_fields(hidden=3, size=6).tolist()
+    [[0, 1, 2], [2, 3, 4], [0, 4, 5]]
+    """
+
+    def receptive_fields(self, hidden: int, size: int) -> Array:
+        starts = np.arange(hidden)[:, None] * size // hidden
+        return np.sort((starts + np.arange(self.inputs_per_unit(hidden, size))) % size, axis=1)
+
+    def simplest(self, hidden: int) -> Wiring:
+        return Tree() if math.isclose(self.share * hidden, 1) else super().simplest(hidden)
+
+
+WIRINGS: Registry[Wiring] = Registry(
+    "wiring", Wiring, {kind.name: kind for kind in (Tree, Full, Diluted, Local)}
+)

@@ -16,6 +16,7 @@ from capacitas.numerics.jit import kernel
 
 _ZERO = 1e-13  # a residual this short is rounding
 _LEAST_DEMAND = 1e-10  # keeps rows far longer than the others clear of the plane despite rounding
+_ON_BOUND = 1e-13
 _ENTRIES_A_CALL = 5e7
 _STEPS_A_DIMENSION = 100
 
@@ -44,10 +45,15 @@ def max_margin_bytes(count: int, size: int) -> float:
     return 8.0 * (count * (size + 8) + most * (size + 1 + most))
 
 
-def max_margin(rows: Array) -> MaxMargin:
-    """The maximum-margin direction of finite `rows`, of any real dtype, rank and scale."""
+def max_margin(rows: Array, bounded: int = 0) -> MaxMargin:
+    """The maximum-margin direction of finite `rows`, of any real dtype, rank and scale.
+
+    Its first `bounded` entries may not be negative. In the proof, only positive entries count there.
+    """
     count, size = rows.shape
-    lifted, lengths = np.empty((count, size + 1)), np.empty(count)
+    constraints, lengths = np.empty((count + bounded, size + 1)), np.empty(count)
+    lifted = constraints[:count]
+    constraints[count:] = np.eye(bounded, size + 1)  # a bound is a row that demands nothing
     lifted[:, :size] = rows
     _lift(lifted, lengths)
     coefficients, shortest = np.zeros(count), lengths.min()
@@ -55,12 +61,16 @@ def max_margin(rows: Array) -> MaxMargin:
         coefficients[lengths.argmin()] = 1
         others = rows[lengths > 0]
         return MaxMargin(
-            max_margin(others).direction if len(others) else np.zeros(size), 0.0, coefficients, 0
+            max_margin(others, bounded).direction if len(others) else np.zeros(size), 0.0, coefficients, 0
         )
-    direction, separated, active, shares, steps = _solve(lifted)
+    direction, separated, active, shares, steps = _solve(constraints)
     if not separated and shortest < 1e-3 * lengths.max():
         lifted[:, size] = 1  # the verdict does not depend on the lengths, but its rounding does
-        direction, separated, active, shares, steps = _solve(lifted)
+        direction, separated, active, shares, steps = _solve(constraints)
+    if bounded:
+        direction[:bounded] = np.where(direction[:bounded] > _ON_BOUND, direction[:bounded], 0.0)
+        direction /= np.linalg.norm(direction) or 1.0
+        active, shares = active[active < count], shares[active < count]
     coefficients[active] = shares * (shortest / lengths[active])
     coefficients /= coefficients.sum()
     margin = max(0.0, float((lifted[:, :size] @ direction * lengths).min())) if separated else 0.0
@@ -212,7 +222,8 @@ def _descend(
         wrong = 0
         for i in range(count):
             product = -_dot(lifted[i, :last], residual[:last])
-            wrong += product <= 1e-14 * distance  # any closer to the plane, and rounding decides the side
+            # Any closer to the plane, and rounding decides the side. A bound may be met exactly.
+            wrong += product <= (1e-14 if lifted[i, last] else -_ON_BOUND) * distance
             gains[i] = lifted[i, last] * residual[last] * (1 - 1e-11) - product
         if wrong <= fewest:
             fewest = wrong

@@ -109,6 +109,39 @@ def if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
 
 
 @_instruction
+def look_up(_: Any, table: Any, places: Any) -> Any:
+    """For float32 rows of four, the whole parts of `places` and then each column at those rows."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(table)(context, builder, values[0]).data
+        rows = builder.bitcast(data, ir.VectorType(ir.FloatType(), 4).as_pointer())
+        whole = builder.fptosi(values[1], _POSITIONS)
+
+        def shuffled(low: Any, high: Any, order: list[int]) -> Any:
+            return builder.shuffle_vector(low, high, ir.VectorType(ir.IntType(32), len(order))(order))
+
+        def joined(low: Any, high: Any) -> Any:
+            return shuffled(low, high, list(range(2 * low.type.count)))
+
+        def mixed(low: Any, high: Any, order: tuple[int, ...]) -> Any:
+            return shuffled(low, high, [start + place for start in range(0, LANES, 4) for place in order])
+
+        found = [
+            builder.load(builder.gep(rows, [builder.extract_element(whole, ir.IntType(32)(lane))]), align=4)
+            for lane in range(LANES)
+        ]
+        # Four transposes of 4×4 side by side, which need no shuffle across a register's halves.
+        a, b, c, d = (
+            joined(joined(found[k], found[k + 4]), joined(found[k + 8], found[k + 12])) for k in range(4)
+        )
+        pairs = [[mixed(*two, (k, 16 + k, k + 1, 17 + k)) for two in ((a, b), (c, d))] for k in (0, 2)]
+        columns = [mixed(ab, cd, (k, k + 1, 16 + k, 17 + k)) for ab, cd in pairs for k in (0, 2)]
+        return context.make_tuple(builder, signature.return_type, [builder.sitofp(whole, _VECTOR), *columns])
+
+    return types.UniTuple(_lanes, 5)(table, _lanes), emit
+
+
+@_instruction
 def root(_: Any, value: Any) -> Any:
     """The square root of each lane."""
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from capacitas.core.arrays import Array, Floats, Signs
+from capacitas.core.arrays import Array, Floats, Signs, numeric
 from capacitas.core.errors import CapacitasError
 from capacitas.core.registry import Registry
-from capacitas.core.spec import Spec
-from capacitas.feedforward.machine import Machine
+from capacitas.core.spec import Spec, as_text
+from capacitas.feedforward.machine import Extras, Machine
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Attempt:
     `weights` has shape (hidden, inputs per unit) and applies to the inputs as given. `reason` says why
     the learner stopped, in case patterns are still wrong. `embedding`, of shape (patterns, hidden), holds
     the strengths with which the weights are built from the patterns. `certificate` holds convex
-    coefficients of the rows y·x whose combination proves that no solution exists.
+    coefficients of the rows y·x whose combination proves that no solution exists. The last
+    three are for models that learn them: `intercepts` and `readout` have one entry a unit.
 
     Examples
     --------
@@ -35,12 +37,20 @@ class Attempt:
     reason: str
     embedding: Floats | None = None
     certificate: Floats | None = None
+    intercepts: Floats | None = None
+    readout: Floats | None = None
+    output_threshold: float | None = None
+
+    @property
+    def extras(self) -> Extras:
+        return Extras(self.intercepts, self.readout, self.output_threshold)
 
 
 class Learner(Spec):
     """A learning algorithm with its options. A subclass needs only `train`.
 
-    It sees a tree or a fully wired machine: other wirings are gathered into a tree first.
+    It sees a tree or a fully wired machine: other wirings are gathered into a tree first. A plain
+    function ``fit(X, y, rng)`` that returns the weights, or an `Attempt`, serves as a learner too.
 
     Examples
     --------
@@ -57,6 +67,11 @@ class Learner(Spec):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.title = vars(cls).get("title", cls.name)
+
+    @property
+    def trusted(self) -> bool:
+        """Whether it runs only the package's own code."""
+        return self.built_in()
 
     @property
     def budget(self) -> str:
@@ -81,6 +96,26 @@ class Learner(Spec):
         """Learn finite `inputs` of any real dtype and memory order, drawing all random numbers from `rng`."""
 
 
+class FunctionLearner(Learner):
+    """A caller's ``fit(X, y, rng)``. X is float64 and y is ±1."""
+
+    name: ClassVar[str] = "function"
+    trusted = False
+
+    function: Callable[..., Any]
+
+    def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
+        found = self.function(np.asarray(inputs, dtype=np.float64), labels.astype(np.int64), rng)
+        if isinstance(found, Attempt):
+            return found
+        if found is None:
+            raise CapacitasError(f"The learner {as_text(self.function)} returned None. Return the weights.")
+        weights = numeric(found, "The learner's weights")
+        if weights.shape == (machine.hidden * inputs.shape[1] // machine.blocks,):
+            weights = weights.reshape(machine.hidden, -1)
+        return Attempt(weights, 1, "the function's weights leave errors")
+
+
 LEARNERS: Registry[Learner] = Registry(
     "learner",
     Learner,
@@ -92,6 +127,7 @@ LEARNERS: Registry[Learner] = Registry(
         "backprop": f"{__name__}.backprop:Backprop",
         "exact": f"{__name__}.exact:Exact",
     },
+    FunctionLearner,
 )
 
 

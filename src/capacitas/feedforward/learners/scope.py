@@ -1,7 +1,10 @@
-"""The machines that the paper's learners are made for."""
+"""The machines that the learners are made for."""
+
+import math
 
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product, Vote
+from capacitas.feedforward.smooth import SmoothMachine
 
 
 def signs_only(machine: Machine) -> str | None:
@@ -11,3 +14,16 @@ def signs_only(machine: Machine) -> str | None:
     if not machine.scale_free:
         return "it needs real weights, with no margin and no hidden threshold"
     return None
+
+
+def smooth_obstacle(machine: SmoothMachine) -> str | None:
+    """Why the learners of smooth units cannot train `machine`."""
+    if not machine.weight_type.among("real", "non-negative"):
+        return "for smooth units it needs real or non-negative weights"
+    return None
+
+
+def smooth_load(machine: SmoothMachine) -> float:
+    """Roughly the load per weight that smooth units reach."""
+    load = 1.7 + (0.85 if machine.wiring == "full" else 0.35) * math.log(min(machine.hidden, 16))
+    return load if machine.weight_type == "real" else load / 2

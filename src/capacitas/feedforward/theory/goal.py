@@ -41,7 +41,7 @@ class Goal:
     """The demands on the `units` hidden units that affect the output.
 
     Loads computed from a goal count only the inputs of those units, which are `reach` of all inputs.
-    `free_shift` says that biased inputs let the weights choose their own threshold.
+    `free_shift` says that an intercept or biased inputs let the weights choose their own threshold.
     """
 
     form: Form
@@ -168,7 +168,7 @@ def _goal(machine: Machine, patterns: Patterns) -> Goal:
         goal,
         reach=goal.units / machine.hidden if tree else 1.0,
         shared_inputs=not tree and goal.units > 1,
-        free_shift=patterns.bias != 0,
+        free_shift=patterns.bias != 0 or machine.intercept,
     )
 
 

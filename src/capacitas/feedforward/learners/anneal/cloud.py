@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from capacitas.core.arrays import Array, Floats
+from capacitas.feedforward.learners.anneal.coordinates import Frame, level_unit
 from capacitas.feedforward.learners.anneal.diagram import diagram
 from capacitas.feedforward.learners.anneal.kernels import run_steps
-from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Scratch, State
+from capacitas.feedforward.learners.anneal.layout import BEST_INTERCEPT, GAIN, MEAN_SIZE, TILE, Scratch, State
 from capacitas.feedforward.learners.anneal.schedule import Phase
-from capacitas.feedforward.machine import Machine
+from capacitas.feedforward.machine import NO_EXTRAS, Extras, Machine
+from capacitas.feedforward.smooth import SmoothMachine
+from capacitas.feedforward.weights import Discrete
 from capacitas.numerics.alignment import LANES, aligned_zeros
 
 _WORK_A_CALL = 2e8
@@ -18,24 +22,38 @@ _DRAWS = 2048
 class Cloud:
     """Weights that start at random, the forces of the patterns on them, and the best weights seen."""
 
-    def __init__(self, packed: Packed, machine: Machine, rng: np.random.Generator) -> None:
-        self.packed, self.diagram, self.rng = packed, diagram(machine.output), rng
+    def __init__(self, frame: Frame, machine: Machine, rng: np.random.Generator) -> None:
+        self.frame, self.packed, self.machine, self.rng = frame, frame.packed, machine, rng
+        packed = frame.packed
         patterns, _, size = packed.rows.shape
-        hidden, nodes = machine.hidden, len(self.diagram.children)
+        hidden, nodes = (
+            machine.hidden,
+            0 if isinstance(machine, SmoothMachine) else len(diagram(machine.output).children),
+        )
         weights, velocity, best, gradient = aligned_zeros((4, hidden, size))
         weights[:] = rng.standard_normal(weights.shape, dtype=np.float32) * (packed.rates > 0)
         weights *= np.sqrt(packed.sizes / np.einsum("ln,ln->l", weights, weights))[:, None]
-        binary = machine.weight_type == "binary"
+        candidate, latent = weights, weights[:0]
+        constants = np.zeros((MEAN_SIZE + 1, hidden), dtype=np.float32)
+        constants[[GAIN, MEAN_SIZE]] = 1
+        if packed.floors.size:
+            np.abs(weights, out=weights)
+        elif packed.levels.size:
+            nearest = np.abs(weights[:, :, None] - packed.levels[0]).argmin(axis=2)
+            candidate, latent = packed.levels[1, nearest] * (packed.rates > 0), weights / 2
+        elif machine.weight_type == "binary":
+            candidate, latent = np.copysign(1, weights), weights.copy()
         self.state = State(
             weights,
-            candidate=np.copysign(1, weights) if binary else weights,
-            latent=weights.copy() if binary else weights[:0],
+            candidate=candidate,
+            latent=latent,
             velocity=velocity,
             forces=aligned_zeros((hidden, patterns)),
             breadths=np.ones(hidden, dtype=np.float32),
             noise=rng.standard_normal(weights.size + _DRAWS, dtype=np.float32),
             best=best,
             fewest_errors=np.array([patterns + 1]),
+            constants=constants,
         )
         self.scratch = Scratch(
             gradient,
@@ -52,13 +70,26 @@ class Cloud:
         """The errors of the best weights, as the kernels count them."""
         return int(self.state.fewest_errors[0])
 
+    def best(self) -> tuple[Floats, Extras]:
+        """The best weights and what goes with them, for the caller's inputs."""
+        weights, allowed, unit = self.frame.restore(self.state.best), self.machine.weight_type, 1.0
+        if isinstance(allowed, Discrete):
+            unit = level_unit(allowed)
+            weights = allowed.nearest(weights * unit)
+        if not self.machine.intercept:
+            return weights, NO_EXTRAS
+        return weights, Extras(self.state.constants[BEST_INTERCEPT] * (self.frame.radii * unit))
+
+    def _step(self, settings: Array) -> int:
+        return run_steps(self.packed, diagram(self.machine.output), self.state, self.scratch, settings)
+
     def run(self, phase: Phase, start: int, stop: int) -> int:
         """Step through `phase` from `start` to `stop`, or until no pattern is wrong. Returns the steps."""
         step = start
         while step < stop and self.errors:
             settings = phase.settings(step, min(stop, step + self._steps_a_call))
             settings["draw"] = self.rng.integers(_DRAWS, size=len(settings))
-            step += run_steps(self.packed, self.diagram, self.state, self.scratch, settings)
+            step += self._step(settings)
         return step - start
 
     def drift(self, phase: Phase, start: int, stop: int) -> int:

@@ -11,34 +11,46 @@ from capacitas.core.arrays import Array, Floats, Signs, slabs
 from capacitas.feedforward.learners.anneal.layout import Packed, pack_rows
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product, Vote, sign_rows
+from capacitas.feedforward.smooth import Readout
+from capacitas.feedforward.weights import Discrete
 from capacitas.numerics.alignment import aligned_zeros, padded
+from capacitas.numerics.centring import typical_size
 from capacitas.numerics.whitening import principal_axes
 
 _ENTRIES_AT_ONCE = 2**15
 _ROWS_A_PRODUCT = 128
 _UNREACHABLE = 1e6
 _POWER_STEPS = 8
+_CHEAP_TO_WHITEN = 256
 
 
 @dataclass(frozen=True)
 class Frame:
     """Packed patterns, and for each receptive field the matrix that takes weights on them to the caller's.
 
-    There are no `bases` where the coordinates are the caller's own.
+    There are no `bases` where the coordinates are the caller's own. `norms[b, μ]` is the length of a row
+    in these coordinates, and `radii[b]` what an intercept of the kernels must be multiplied by.
     """
 
     packed: Packed
     bases: list[Floats]
+    norms: Floats
+    radii: Floats
 
-    def restore(self, weights: Array) -> Floats:
+    def mapped(self, weights: Array) -> Floats:
         """The kernels' weights as weights on the caller's inputs."""
         if not self.bases:
             return weights[:, : self.packed.sizes[0]].astype(np.float64)
         groups = zip(np.split(weights, len(self.bases)), self.bases, strict=True)
-        restored: Floats = np.concatenate([group[:, : basis.shape[1]] @ basis.T for group, basis in groups])
-        # Inputs of extreme scale have weights whose squares would leave the range of float64.
-        peaks = np.abs(restored).max(axis=1, keepdims=True)
-        restored /= np.where(peaks > 0, peaks, 1.0)
+        return np.concatenate([group[:, : basis.shape[1]] @ basis.T for group, basis in groups])
+
+    def restore(self, weights: Array) -> Floats:
+        """`mapped`, at a scale of its own where only the direction counts."""
+        restored = self.mapped(weights)
+        if self.bases and not self.packed.ones.size:
+            # Inputs of extreme scale have weights whose squares would leave the range of float64.
+            peaks = np.abs(restored).max(axis=1, keepdims=True)
+            restored /= np.where(peaks > 0, peaks, 1.0)
         return restored
 
 
@@ -73,6 +85,19 @@ def conditioned_frame(machine: Machine, inputs: Array, labels: Signs, stable: fl
         if machine.scale_free
         else _turned_frame(machine, inputs, labels, stable)
     )
+
+
+def settled_frame(machine: Machine, inputs: Array, labels: Signs, stable: float) -> Frame:
+    """The coordinates for long runs. Constrained weights cannot be turned, so their steps are cut instead."""
+    real = machine.weight_type == "real"
+    if not real or inputs.shape[1] // machine.blocks > _CHEAP_TO_WHITEN:
+        frame = plain_frame(machine, inputs, labels)
+        if not real:
+            steady(frame, stable)
+        if not real or looks_white(frame):
+            return frame
+        del frame  # frees the packed patterns before they are packed again
+    return conditioned_frame(machine, inputs, labels, stable)
 
 
 def _turned_frame(machine: Machine, inputs: Array, labels: Signs, stable: float) -> Frame:
@@ -138,12 +163,24 @@ def _accord(machine: Machine) -> Array:
     That direction is each unit's correlation with the output. Steps along it are cut to 1.5/K.
     """
     output = machine.output
-    if machine.wiring == "tree" or isinstance(output, Product):
+    if machine.wiring == "tree" or isinstance(output, Product | Readout):
         return np.zeros(machine.hidden, dtype=np.float32)
     sway = (
         output.weights if isinstance(output, Vote) else output.table @ sign_rows(output.hidden).astype(float)
     )
     return (sway * np.sqrt(max(0, 1 - 1.5 / machine.hidden) / (sway @ sway or 1))).astype(np.float32)
+
+
+def level_unit(weights: Discrete) -> float:
+    """The power of two by which the kernels' candidates differ from the levels."""
+    return math.ldexp(1, math.frexp(max(map(abs, weights.levels)))[1] - 1)
+
+
+def _levels(machine: Machine) -> Array:
+    if not isinstance(machine.weight_type, Discrete) or machine.weight_type == "binary":
+        return np.zeros((2, 0), dtype=np.float32)
+    levels = np.array(machine.weight_type.levels) / level_unit(machine.weight_type)
+    return np.array([levels / typical_size(levels), levels], dtype=np.float32)
 
 
 def _frame(machine: Machine, inputs: Array, labels: Signs, bases: list[Floats]) -> Frame:
@@ -168,7 +205,17 @@ def _frame(machine: Machine, inputs: Array, labels: Signs, bases: list[Floats]) 
         rates=aligned_zeros(rows.shape[1:]),
         sizes=np.repeat(sizes, machine.hidden // blocks),
         accord=_accord(machine),
+        ones=aligned_zeros((blocks, len(rows) * machine.intercept)),
+        floors=aligned_zeros((rows.shape[2] * (machine.weight_type == "non-negative"),)),
+        levels=_levels(machine),
     )
+    radii = np.ones(blocks)
+    if machine.intercept:
+        radii = np.array([typical_size(lengths) for lengths in norms[:count].T])
+        # A short row's field is mostly the intercept, so it is not scaled up in full.
+        lengths = np.maximum(norms, radii / 2)
+        scales, norms = scales * (norms / lengths), lengths
+        packed.ones[:, :count] = (radii / norms[:count]).T
     packed.scales[:], packed.labels[:count] = scales.T, labels
     packed.rates[:] = np.arange(rows.shape[2]) < sizes[:, None]
     if machine.margin or machine.hidden_threshold:
@@ -177,4 +224,4 @@ def _frame(machine: Machine, inputs: Array, labels: Signs, bases: list[Floats]) 
         with np.errstate(over="ignore"):
             offsets = np.sqrt(sizes)[:, None] * levels / np.maximum(norms.T, 1e-300)
         packed.offsets[:] = offsets.clip(-_UNREACHABLE, _UNREACHABLE)
-    return Frame(packed, bases)
+    return Frame(packed, bases, norms[:count].T, radii)

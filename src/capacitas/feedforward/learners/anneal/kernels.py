@@ -13,8 +13,23 @@ from typing import Any
 import numpy as np
 
 from capacitas.core.arrays import Array
+from capacitas.feedforward.learners.anneal.constrained import (
+    move_intercepts,
+    move_levels,
+    tile_pushes,
+    tile_shift,
+)
 from capacitas.feedforward.learners.anneal.diagram import Diagram
-from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Scratch, State
+from capacitas.feedforward.learners.anneal.functions import exp, least, magnitude, tail_over_density
+from capacitas.feedforward.learners.anneal.layout import (
+    BEST_INTERCEPT,
+    GAIN,
+    INTERCEPT,
+    TILE,
+    Packed,
+    Scratch,
+    State,
+)
 from capacitas.numerics.alignment import LANES
 from capacitas.numerics.jit import kernel
 from capacitas.numerics.vectors import (
@@ -37,7 +52,7 @@ _FLOOR = 1e-30
 
 
 @kernel()
-def _tile_fields(packed: Packed, weights: Array, fields: Array, first: int, count: int) -> None:
+def tile_fields(packed: Packed, weights: Array, fields: Array, first: int, count: int) -> None:
     """The first product, X w, four rows to a load of the weights."""
     rows, scales = packed.rows, packed.scales
     patterns, blocks, size = rows.shape
@@ -82,32 +97,6 @@ def _tile_errors(packed: Packed, diagram: Diagram, scratch: Scratch, first: int,
     return int(total(errors))
 
 
-@kernel(inline=True)
-def _exp(x: Any) -> Any:
-    """exp(x) for −41 ≤ x ≤ 0, to 0.1%."""
-    x = x * (1 / 64)
-    power = 1 + x * (1 + x * (0.499636 + x * (0.163517 + x * 0.032960)))
-    for _ in range(6):
-        power = power * power
-    return power
-
-
-@kernel(inline=True)
-def _tail_over_density(t: Any) -> Any:
-    """The Gaussian upper tail over its density, for 0 ≤ t ≤ 9, to 0.2%."""
-    return (2.76696 + t) / (2.20771 + t * (2.52230 + t * 1.01751))
-
-
-@kernel(inline=True)
-def _least(a: Any, b: Any) -> Any:
-    return if_above(a, b, b, a)
-
-
-@kernel(inline=True)
-def _size(x: Any) -> Any:
-    return if_above(x, 0, x, 0 - x)
-
-
 @kernel()
 def _tile_forces(
     packed: Packed, diagram: Diagram, scratch: Scratch, state: State, first: int, count: int, setting: Any
@@ -137,18 +126,18 @@ def _tile_forces(
             down, up = if_above(t, 0, t * t, 0), if_above(t, 0, 0, t * t)
             for node in range(starts[unit], starts[unit + 1]):
                 minus, plus = children[node, 0] * LANES, children[node, 1] * LANES
-                store(nodes, node * LANES, _least(down + load(nodes, minus), up + load(nodes, plus)))
+                store(nodes, node * LANES, least(down + load(nodes, minus), up + load(nodes, plus)))
         excess = root(load(nodes, 2 * LANES)) * (1 / _REACH)
         excess = if_above(excess, 1, excess, 1)
-        shrink, gain = 1 / excess, _least(excess, _STRONGEST_FORCE / _REACH)
+        shrink, gain = 1 / excess, least(excess, _STRONGEST_FORCE / _REACH)
 
         store(nodes, 0, if_above(label, 0, doubt, 1 - doubt))
         store(nodes, LANES, if_above(0, label, doubt, 1 - doubt))
         for unit in range(hidden - 1, -1, -1):
             t = load(fields, unit * TILE + group) * shrink
-            distance = _least(_size(t), _FARTHEST)
-            density = _exp(distance * distance * -0.5) * 0.39894228
-            tail = density * _tail_over_density(distance)
+            distance = least(magnitude(t), _FARTHEST)
+            density = exp(distance * distance * -0.5) * 0.39894228
+            tail = density * tail_over_density(distance)
             down, up = if_above(t, 0, tail, 1 - tail), if_above(t, 0, 1 - tail, tail)
             store(units, 3 * unit * LANES, down)
             store(units, (3 * unit + 1) * LANES, up)
@@ -173,13 +162,13 @@ def _tile_forces(
             place = unit * patterns + first + group
             force = load(forces, place)
             change = (slope * load(units, (3 * unit + 2) * LANES) - force) * renewal
-            force = if_above(_size(force + change), 1e-6, force + change, 0)
+            force = if_above(magnitude(force + change), 1e-6, force + change, 0)
             store(forces, place, force)
             store(fields, unit * TILE + group, force + change * lead)
 
 
 @kernel()
-def _tile_gradient(packed: Packed, scratch: Scratch, first: int, count: int) -> None:
+def tile_gradient(packed: Packed, scratch: Scratch, first: int, count: int) -> None:
     """The second product, Xᵀg, over the rows that pull. Late in a run most do not."""
     rows, scales = packed.rows, packed.scales
     fields, gradient, listed, pulls = scratch.fields, scratch.gradient, scratch.listed, scratch.pulls
@@ -204,7 +193,7 @@ def _tile_gradient(packed: Packed, scratch: Scratch, first: int, count: int) -> 
 
 
 @kernel()
-def _move_real(packed: Packed, state: State, scratch: Scratch, setting: Any) -> None:
+def move_real(packed: Packed, state: State, scratch: Scratch, setting: Any) -> None:
     """Step along the spheres |w|² = n, by at most 1.5 widths, and by less where all units agree."""
     weights, velocity, gradient, rates = state.weights, state.velocity, scratch.gradient, packed.rates
     hidden, size = weights.shape
@@ -240,6 +229,10 @@ def _move_real(packed: Packed, state: State, scratch: Scratch, setting: Any) -> 
             store(velocity, own + j, load(velocity, own + j) * brake)
             jolt = load(state.noise, setting.draw + own + j) * load(rates, block + j) * setting.noise
             w = load(weights, own + j) + (load(velocity, own + j) + jolt) * width
+            if packed.floors.size:
+                floor = load(packed.floors, j)
+                store(velocity, own + j, if_above(floor, w, 0, load(velocity, own + j)))
+                w = if_above(floor, w, floor, w)
             store(weights, own + j, w)
             squares = squares + w * w
         scale = math.sqrt(packed.sizes[unit] / total(squares))
@@ -268,7 +261,7 @@ def _move_binary(packed: Packed, state: State, scratch: Scratch, setting: Any) -
             squares = slope = spread(_FLOOR)
             for j in range(0, size, LANES):
                 latent = load(state.latent, own + j) + load(weights, own + j) * boost
-                decay = _exp(_least(_size(latent), 6) * -2)
+                decay = exp(least(magnitude(latent), 6) * -2)
                 mean = if_above(latent, 0, 1 - decay, decay - 1) / (1 + decay)
                 store(state.latent, own + j, latent)
                 store(weights, own + j, mean)
@@ -303,26 +296,39 @@ def _balance(state: State, pace: float) -> None:
 @kernel()
 def run_steps(packed: Packed, diagram: Diagram, state: State, scratch: Scratch, schedule: Array) -> int:
     """Take a step for each setting of `schedule`, until no pattern is wrong. Returns the steps taken."""
-    patterns, binary = len(packed.labels), state.latent.size > 0
+    patterns, discrete = len(packed.labels), state.latent.size > 0
+    shifted, constants = packed.ones.size > 0 or packed.levels.size > 0, state.constants
     for step in range(len(schedule)):
         errors = 0
         for first in range(0, patterns, TILE):
             count, contending = min(TILE, patterns - first), errors < state.fewest_errors[0]
             if contending:
-                _tile_fields(packed, state.candidate, scratch.fields, first, count)
+                tile_fields(packed, state.candidate, scratch.fields, first, count)
+                if shifted:
+                    tile_shift(packed, state, scratch.fields, first, count, True)
                 errors += _tile_errors(packed, diagram, scratch, first, count)
-            if binary or not contending:
-                _tile_fields(packed, state.weights, scratch.fields, first, count)
+            if discrete or not contending:
+                tile_fields(packed, state.weights, scratch.fields, first, count)
+                if packed.ones.size:
+                    tile_shift(packed, state, scratch.fields, first, count, False)
             _tile_forces(packed, diagram, scratch, state, first, count, schedule[step])
-            _tile_gradient(packed, scratch, first, count)
+            tile_gradient(packed, scratch, first, count)
+            if packed.ones.size:
+                tile_pushes(packed, state, scratch.fields, first, count)
         if errors < state.fewest_errors[0]:
             state.fewest_errors[0] = errors
             for j in range(0, state.best.size, LANES):
                 store(state.best, j, load(state.candidate, j))
-        if binary:
+            for unit in range(constants.shape[1]):
+                constants[BEST_INTERCEPT, unit] = constants[INTERCEPT, unit] / constants[GAIN, unit]
+        if packed.ones.size:
+            move_intercepts(packed, state, schedule[step])
+        if packed.levels.size:
+            move_levels(packed, state, scratch, schedule[step])
+        elif discrete:
             _move_binary(packed, state, scratch, schedule[step])
         else:
-            _move_real(packed, state, scratch, schedule[step])
+            move_real(packed, state, scratch, schedule[step])
             _balance(state, schedule[step].balance)
         if state.fewest_errors[0] == 0:
             return step + 1

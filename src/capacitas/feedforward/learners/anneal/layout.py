@@ -13,6 +13,10 @@ from capacitas.numerics.jit import kernel
 TILE = 128
 """Patterns that go through both products together, so that the second finds them in the cache."""
 
+GAIN, INTERCEPT, PUSH, DRIFT, BEST_INTERCEPT, PRECISION, MEAN_SIZE = range(7)
+"""The rows of `State.constants`: what takes the candidate to |w|² = n; the intercept, its gradient, its
+velocity, and its value for `best`; and for levels, the A of their posterior and the size of their means."""
+
 _LARGEST_ENTRY = 2**14
 """A power of two, so that sums over ±1 patterns and weights stay exact."""
 
@@ -24,6 +28,10 @@ class Packed(NamedTuple):
     halves the memory traffic and moves a field by under 1e-4. `offsets[b, μ]` is the field at which a
     unit's vote changes. `rates[b]` scales each weight's step. Unit l has `sizes[l]` weights. A step in
     which the units move in proportion to `accord` shrinks by the fraction |accord|².
+
+    The last three may be empty. `ones[b, μ]` is the input that an intercept weighs. No weight falls below
+    its place in `floors`. `levels[0]` holds discrete weights at unit mean square, and `levels[1]` holds them
+    over a power of two, so that whole numbers still tie exactly.
     """
 
     rows: Array
@@ -33,6 +41,9 @@ class Packed(NamedTuple):
     rates: Array
     sizes: Array
     accord: Array
+    ones: Array
+    floors: Array
+    levels: Array
 
 
 class State(NamedTuple):
@@ -41,7 +52,7 @@ class State(NamedTuple):
     Errors are counted for `candidate`: real `weights` themselves, or the signs of binary ones, whose means
     are tanh(`latent`). `fewest_errors` holds the errors of `best`, or −1 if errors are not to be counted.
     A unit's own width is the schedule's times its breadth. Each step takes its Gaussian numbers from a
-    different place in `noise`.
+    different place in `noise`. `constants` has one column a unit.
     """
 
     weights: Array
@@ -53,6 +64,7 @@ class State(NamedTuple):
     noise: Array
     best: Array
     fewest_errors: Array
+    constants: Array
 
 
 class Scratch(NamedTuple):

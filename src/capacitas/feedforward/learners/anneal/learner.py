@@ -13,15 +13,19 @@ from capacitas.core.errors import CapacitasError
 from capacitas.core.spec import Count
 from capacitas.feedforward.learners import Attempt, Learner
 from capacitas.feedforward.learners.anneal.diagram import diagram
+from capacitas.feedforward.learners.scope import smooth_load, smooth_obstacle
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product
+from capacitas.feedforward.smooth import SmoothMachine
+from capacitas.feedforward.weights import Discrete
 
 
 class Anneal(Learner):
     """Approximate message passing in which the variance V of the weights is driven down a schedule.
 
     A step forms the cavity fields ω = Xw − Vg, lets unit l vote +1 with probability Φ(ω_l/√V), moves g
-    toward ∂ ln Z/∂ω, where Z is the chance of the right output, and moves w along Xᵀg.
+    toward ∂ ln Z/∂ω, where Z is the chance of the right output, and moves w along Xᵀg. For smooth units, Z
+    takes the output as Gaussian about the present fields.
 
     Parameters
     ----------
@@ -34,26 +38,43 @@ class Anneal(Learner):
     steps: Count = 3000
 
     def obstacle(self, machine: Machine) -> str | None:
+        if isinstance(machine, SmoothMachine):
+            return smooth_obstacle(machine)
         try:
             diagram(machine.output)
         except CapacitasError as error:
             return str(error)
         if machine.margin and not machine.output.rising:
             return "with a margin it needs an output that rises with each unit"
-        return machine.uncovered(["real", "binary"])
+        return machine.uncovered(["real", "binary", "non-negative", "ternary", "levels"], intercept=True)
 
     def bytes_needed(self, machine: Machine, count: int, size: int) -> float:
         hidden, blocks, inputs = machine.hidden, machine.blocks, size // machine.blocks
         packed = (count + 15) * (blocks * (2 * (inputs + 15) + 48) + 40 * hidden + 16)
-        cloud = 64 * hidden * (inputs + 32) + 128 * len(diagram(machine.output).children)
+        cloud = 64 * hidden * (inputs + 32)
+        if isinstance(machine, SmoothMachine):
+            cloud += count * (2 * size + 32 * hidden)  # the transposed rows, and the check in float64
+        else:
+            cloud += 128 * len(diagram(machine.output).children)
         # Whitening holds a basis for each receptive field, and a Gram matrix or a copy of the field.
         whitening = 8 * inputs * (blocks + 2) * min(count, inputs) + 3072 * size
         return 2**20 + packed + cloud + whitening * (machine.weight_type == "real")
 
     def typical_load(self, machine: Machine) -> float:
+        if isinstance(machine, SmoothMachine):
+            return smooth_load(machine)
         growth = math.log(machine.hidden)
         if machine.weight_type == "binary":
             load = 0.75 + 0.05 * growth
+        elif isinstance(machine.weight_type, Discrete):
+            levels = machine.weight_type.levels
+            load = (
+                (2 - 2.3 * len(levels) ** -0.85)
+                * (1 + 0.1 * growth)
+                * (1 if levels[0] * levels[-1] < 0 else 0.7)
+            )
+        elif machine.weight_type == "non-negative":
+            load = 1 + 0.5 * growth
         elif isinstance(machine.output, Product):
             load = min(4.5, 2 + 2.4 * growth)
         else:
@@ -68,4 +89,5 @@ class Anneal(Learner):
 
         search = Annealing(machine, inputs, labels, rng)
         search.run(self.steps, self.typical_load(machine))
-        return Attempt(search.weights, search.steps, f"the budget of {self.steps:,} steps ran out")
+        reason = f"the budget of {self.steps:,} steps ran out"
+        return Attempt(search.weights, search.steps, reason, **search.extras._asdict())

@@ -8,6 +8,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from capacitas.core.arrays import Array
+from capacitas.feedforward.machine import Machine
+from capacitas.feedforward.smooth import SmoothMachine
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,11 @@ class Phase:
     weights move by `rate` times the pull and `momentum` times their last move, and get Gaussian `noise`.
     `doubt` is the chance that a label is wrong, and `balance` the pace at which the units' own widths
     adapt. With the defaults the weights do not come to rest, which stores more than calmer steps do.
+
+    The last five are for smooth units. Where fully wired units move in proportion to the readout, their
+    variance is cut by the fraction `shared`, their steps by `accord` and their noise by `calm`. `cure` is
+    the share of a curve's broad slope that is added to its local one. `readout_rate` is the
+    second layer's rate, over all the steps.
     """
 
     widths: tuple[float, ...]
@@ -30,12 +37,18 @@ class Phase:
     noise: float = 0.2
     doubt: float = 0.0
     balance: float = 0.0
+    shared: float = 0.0
+    accord: float = 0.0
+    calm: float = 0.0
+    cure: float = 0.0
+    readout_rate: float = 0.0
 
     def settings(self, start: int, stop: int) -> Array:
         """A record for each of these steps. `draw` is left for the place of the step's noise."""
         records = np.zeros(stop - start, dtype=_RECORD)
         for name in _CONSTANTS:
             records[name] = getattr(self, name)
+        records["readout_rate"] /= max(self.steps, 200)
         progress = np.arange(start, stop) * ((len(self.widths) - 1) / max(1, self.steps - 1))
         records["width"] = np.exp(np.interp(progress, range(len(self.widths)), np.log(self.widths)))
         return records
@@ -46,43 +59,89 @@ Run = tuple[Phase, ...]
 _CONSTANTS = [field.name for field in fields(Phase)[2:]]
 _RECORD = np.dtype([*((name, np.float32) for name in ("width", *_CONSTANTS)), ("draw", np.int32)])
 
-_QUICK = Phase((0.65, 0.04), rate=0.8, momentum=0.1, renewal=0.8, lead=0.3, noise=0.0)
-_COOL = Phase((1.0, 0.25, 0.078, 0.016), balance=0.02)
-_SETTLE = Phase((0.016, 0.003, 1e-4), rate=0.3, momentum=0.0, renewal=0.7, lead=0.8, noise=0.0)
-_CONCEDE = Phase((0.2, 0.005), noise=0.0, doubt=1e-10)
-_COOL_BINARY = Phase((1.14, 1.14, 0.33, 0.067), rate=0.2, momentum=0.14, renewal=0.76, lead=0.8, noise=0.17)
-_REHEAT_BINARY = replace(_COOL_BINARY, widths=(0.54, 0.08))
-
 _FIRST_STEPS = 44
 _GROWTH = 7
 _REHEAT_STEPS = 200
 
 
-def first_run(budget: int, binary: bool) -> Phase:
-    """The short run that solves easy loads. It takes all of a budget too small to share."""
-    steps = budget if budget < 3 * _FIRST_STEPS else _FIRST_STEPS
-    return replace(_REHEAT_BINARY if binary else _QUICK, steps=steps)
+@dataclass(frozen=True)
+class Plan:
+    """The phases for one kind of machine. Real weights `settle` and `concede`, and discrete ones `reheat`."""
+
+    quick: Phase
+    cool: Phase
+    settle: Phase | None = None
+    concede: Phase | None = None
+    reheat: Phase | None = None
+
+    def first_run(self, budget: int) -> Phase:
+        """The short run that solves easy loads. It takes all of a budget too small to share."""
+        return replace(self.quick, steps=budget if budget < 3 * _FIRST_STEPS else _FIRST_STEPS)
+
+    def later_runs(self, budget: int) -> Iterator[Run]:
+        """Runs of `budget` steps in all, each seven times the last, and then one with all that is left.
+
+        Near capacity one slow descent of real weights does as well as several faster ones. It spreads any
+        failure thinly over many patterns, so a last short run gives up a few to save the rest. Discrete
+        weights freeze with an error or two instead, and do better when reheated many times.
+        """
+        conceding = budget // 30 if self.concede else 0
+        reheats = budget * 3 // (4 * _REHEAT_STEPS) if self.reheat else 0
+        left, steps = budget - conceding - reheats * _REHEAT_STEPS, _FIRST_STEPS
+        while left:
+            steps = _GROWTH * steps if left > 5 * _GROWTH * steps else left
+            left -= steps
+            if self.settle:
+                settling = min(steps // 5, 60 + steps // 25)
+                yield replace(self.cool, steps=steps - settling), replace(self.settle, steps=settling)
+            else:
+                yield (replace(self.cool, steps=steps),)
+        if self.reheat:
+            yield from [(replace(self.reheat, steps=_REHEAT_STEPS),)] * reheats
+        if self.concede and conceding:
+            yield (replace(self.concede, steps=conceding),)
 
 
-def later_runs(budget: int, binary: bool) -> Iterator[Run]:
-    """Runs of `budget` steps in all, each seven times the last, and then one with all that is left.
+def _discrete(cool: Phase, reheated: tuple[float, ...]) -> Plan:
+    reheat = replace(cool, widths=reheated)
+    return Plan(reheat, cool, reheat=reheat)
 
-    Near capacity one slow descent of real weights does as well as several faster ones. It spreads any
-    failure thinly over many patterns, so a last short run gives up a few to save the rest. Binary weights
-    freeze with an error or two instead, and do better when reheated many times.
-    """
-    conceding = 0 if binary else budget // 30
-    reheats = budget * 3 // (4 * _REHEAT_STEPS) if binary else 0
-    left, steps = budget - conceding - reheats * _REHEAT_STEPS, _FIRST_STEPS
-    while left:
-        steps = _GROWTH * steps if left > 5 * _GROWTH * steps else left
-        left -= steps
-        if binary:
-            yield (replace(_COOL_BINARY, steps=steps),)
-        else:
-            settling = min(steps // 5, 60 + steps // 25)
-            yield replace(_COOL, steps=steps - settling), replace(_SETTLE, steps=settling)
-    for _ in range(reheats):
-        yield (replace(_REHEAT_BINARY, steps=_REHEAT_STEPS),)
-    if conceding:
-        yield (replace(_CONCEDE, steps=conceding),)
+
+def _smooth(cool: Phase) -> Plan:
+    quick = replace(cool, widths=(0.4, 0.02), momentum=0.4, noise=0.0)
+    settle = replace(cool, widths=(cool.widths[-1], 3e-5), noise=0.0)
+    return Plan(quick, cool, settle, replace(settle, widths=(0.1, 0.002), doubt=1e-10))
+
+
+_REAL = Plan(
+    quick=Phase((0.65, 0.04), rate=0.8, momentum=0.1, renewal=0.8, lead=0.3, noise=0.0),
+    cool=Phase((1.0, 0.25, 0.078, 0.016), balance=0.02),
+    settle=Phase((0.016, 0.003, 1e-4), rate=0.3, momentum=0.0, renewal=0.7, lead=0.8, noise=0.0),
+    concede=Phase((0.2, 0.005), noise=0.0, doubt=1e-10),
+)
+_BINARY = Phase((1.14, 1.14, 0.33, 0.067), rate=0.2, momentum=0.14, renewal=0.76, lead=0.8, noise=0.17)
+_SMOOTH = Phase(
+    (0.5, 0.12, 0.025, 0.0025),
+    rate=0.8,
+    momentum=0.6,
+    lead=0.2,
+    noise=0.5,
+    shared=0.3,
+    accord=0.75,
+    calm=0.5,
+    cure=0.1,
+    readout_rate=40.0,
+)
+PLANS = {
+    "real": _REAL,
+    "non-negative": _REAL,
+    "binary": _discrete(_BINARY, (0.54, 0.08)),
+    "levels": _discrete(replace(_BINARY, widths=(0.8, 0.6, 0.2, 0.04), rate=0.3, noise=0.1), (0.35, 0.04)),
+    "smooth": _smooth(_SMOOTH),
+}
+
+
+def plan_for(machine: Machine) -> Plan:
+    if isinstance(machine, SmoothMachine):
+        return PLANS["smooth"]
+    return PLANS.get(machine.weight_type.name, PLANS["levels"])

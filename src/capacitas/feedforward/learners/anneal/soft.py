@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from capacitas.core.arrays import Array, Floats, Signs
+from capacitas.feedforward.learners import Attempt, Learner
 from capacitas.feedforward.learners.anneal.schedule import Phase
 from capacitas.feedforward.machine import Machine
 
@@ -24,21 +25,27 @@ def soft_fit(machine: Machine, rows: Array, labels: Signs, rng: np.random.Genera
 
     frame = coordinates.plain_frame(machine, rows, labels)
     coordinates.steady(frame, _STABLE_EIGENVALUE)
-    cloud = Cloud(frame.packed, machine, rng)
+    cloud = Cloud(frame, machine, rng)
     cloud.drift(_SOFT, 0, _SOFT.steps)
     return frame.restore(cloud.state.weights)
 
 
-def few_errors(machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Floats:
-    """Real weights that store most of a set of patterns which cannot all be stored."""
-    from capacitas.feedforward.learners.anneal import coordinates
-    from capacitas.feedforward.learners.anneal.cloud import Cloud
+class Conceding(Learner):
+    """Looks for real weights that store most of a set of patterns which cannot all be stored."""
 
-    stable = coordinates.stable_eigenvalue(2)
-    frame = coordinates.plain_frame(machine, inputs, labels)
-    if not coordinates.looks_white(frame):
-        frame = coordinates.conditioned_frame(machine, inputs, labels, stable)
-    coordinates.steady(frame, stable)
-    cloud = Cloud(frame.packed, machine, rng)
-    cloud.run(_CONCEDING, 0, _CONCEDING.steps)
-    return frame.restore(cloud.state.best)
+    def obstacle(self, machine: Machine) -> str | None:
+        return machine.uncovered(["real", "non-negative"], intercept=True)
+
+    def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
+        from capacitas.feedforward.learners.anneal import coordinates
+        from capacitas.feedforward.learners.anneal.cloud import Cloud
+
+        stable = coordinates.stable_eigenvalue(2)
+        frame = coordinates.plain_frame(machine, inputs, labels)
+        if machine.weight_type == "real" and not coordinates.looks_white(frame):
+            frame = coordinates.conditioned_frame(machine, inputs, labels, stable)
+        coordinates.steady(frame, stable)
+        cloud = Cloud(frame, machine, rng)
+        steps = cloud.run(_CONCEDING, 0, _CONCEDING.steps)
+        weights, extras = cloud.best()
+        return Attempt(weights, steps, "it gives up on some patterns", intercepts=extras.intercepts)

@@ -1,5 +1,6 @@
 """Back-propagation, the baseline that Sec. VII mentions."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from capacitas.core.arrays import Array, Signs
 from capacitas.core.spec import Count, Positive
 from capacitas.feedforward.learners import Attempt, Learner
-from capacitas.feedforward.learners.scope import signs_only
+from capacitas.feedforward.learners.scope import signs_only, smooth_load, smooth_obstacle
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product
+from capacitas.feedforward.smooth import SmoothMachine
 
 
 class Backprop(Learner):
@@ -17,6 +19,8 @@ class Backprop(Learner):
 
     The weights keep a fixed norm while the gain of the tanh rises, so that the smooth machine turns into the
     one with signs. A sixteenth of the steps go to a quick first try, which is enough for easy loads.
+
+    For a `TwoLayer` it is Adam on a cross-entropy that sharpens as the rate falls. The gains do not apply.
 
     Parameters
     ----------
@@ -41,22 +45,40 @@ class Backprop(Learner):
     output_gain: Positive = 10.0
 
     def obstacle(self, machine: Machine) -> str | None:
-        return signs_only(machine)
+        if not isinstance(machine, SmoothMachine):
+            return signs_only(machine)
+        if gains := [key for key in self.changed() if key.endswith("gain")]:
+            return f"its {gains[0]} is for sign units"
+        return smooth_obstacle(machine)
 
     def bytes_needed(self, machine: Machine, count: int, size: int) -> float:
+        if isinstance(machine, SmoothMachine):
+            return count * (32.0 * size + 64 * machine.hidden) + 64.0 * size * (size + machine.hidden)
         return 4.0 * count * (size + 4 * machine.hidden) + 32.0 * size * machine.hidden / machine.blocks
 
     def typical_load(self, machine: Machine) -> float:
+        if isinstance(machine, SmoothMachine):
+            return 0.9 * smooth_load(machine)
         if isinstance(machine.output, Product):
             return 3.6
         return 1.9 if machine.hidden == 1 else 2.4 if machine.wiring == "tree" else 3.0
 
     def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
+        from capacitas.feedforward.learners.backprop.adam import AnnealedAdam
         from capacitas.feedforward.learners.backprop.descent import Descent
 
+        lengths = self.steps // 16, self.steps - self.steps // 16
+        reason = f"the limit of {self.steps:,} steps was reached"
+        if isinstance(machine, SmoothMachine):
+            adam = AnnealedAdam(machine, inputs, labels)
+            for length in lengths:
+                if adam.errors:
+                    adam.run(length, self.rate, rng)
+            assert adam.best is not None
+            return replace(adam.best, steps=adam.steps, reason=reason)
         descent = Descent(machine, inputs, labels)
-        for length in (self.steps // 16, self.steps - self.steps // 16):
+        for length in lengths:
             if descent.fewest_errors:
                 gains = np.geomspace(self.first_gain, self.last_gain, length)
                 descent.run(gains, self.rate, self.output_gain, rng)
-        return Attempt(descent.weights(), descent.steps, f"the limit of {self.steps:,} steps was reached")
+        return Attempt(descent.weights(), descent.steps, reason)
