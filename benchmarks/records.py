@@ -3,6 +3,7 @@
 import argparse
 
 import capacitas as cap
+from benchmarks.rounded_adam import RoundedAdam
 
 TREE = cap.Committee(hidden=3)
 MACHINES = (
@@ -15,6 +16,18 @@ MACHINES = (
     ("tree, K=3", TREE, 300),
     ("tree, K=3", TREE, 2700),
 )
+FIXED = {"readout": "fixed", "intercept": False}
+NETWORKS = (
+    ("ReLU tree, fixed, K=4", cap.TwoLayer(4, wiring="tree", **FIXED), 400),
+    ("ReLU tree, fixed, K=10", cap.TwoLayer(10, wiring="tree", **FIXED), 400),
+    ("ReLU, full, fixed, K=8", cap.TwoLayer(8, **FIXED), 50),
+    ("ReLU, full, learned, K=8", cap.TwoLayer(8), 50),
+    ("tanh, full, learned, K=8", cap.TwoLayer(8, "tanh"), 50),
+    ("perceptron, {0, 1}", cap.Perceptron(weight_type=cap.Levels((0, 1))), 450),
+    ("perceptron, ternary", cap.Perceptron(weight_type="ternary"), 450),
+    ("perceptron, 2 bits", cap.Perceptron(weight_type=cap.Levels(bits=2)), 450),
+    ("non-negative sign tree, K=3", cap.Committee(3, weight_type="non-negative"), 450),
+)
 LEARNERS = {
     "anneal": cap.Anneal(steps=10_000),
     "ala": cap.ALA(),
@@ -23,7 +36,7 @@ LEARNERS = {
 }
 
 
-def cell(model, size, learner, seed, **running):
+def cell(model, size, learner, seed, most=(300, 60), **running):
     """The load per weight at which half the sets are solved, with the number of sets tried."""
     if learner.obstacle(model.machine):
         return "–"
@@ -36,7 +49,7 @@ def cell(model, size, learner, seed, **running):
         learner=learner,
         patterns=cap.Patterns(kind="binary") if model.machine.weight_type == "binary" else None,
         precision=(0.005 if ours else 0.02) * learner.typical_load(model.machine) * model.weights_per_input(),
-        max_trials=(40 if size > 2000 else 300) if ours else 60,
+        max_trials=(40 if size > 2000 else most[0]) if ours else most[1],
         seed=seed,
         **running,
     )
@@ -45,16 +58,25 @@ def cell(model, size, learner, seed, **running):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
+    parser.add_argument("--learners", nargs="+", choices=[*LEARNERS, "rounded"])
+    parser.add_argument("--networks", action="store_true", help="smooth units and constrained weights")
     parser.add_argument("--results", default="records.db")
     parser.add_argument("--seed", type=int, default=1992)
     parser.add_argument("--workers", type=int)
     options = vars(parser.parse_args())
-    names = options.pop("learners")
+    names, rows, learners = options.pop("learners"), MACHINES, LEARNERS
+    if options.pop("networks"):
+        rows, options["most"] = NETWORKS, (48, 20)
+        learners = {
+            "anneal": LEARNERS["anneal"],
+            "backprop": cap.Backprop(steps=10_000),
+            "rounded": RoundedAdam(),
+        }
+    names = [name for name in names or learners if name in learners]
     print("| Machine | N |", " | ".join(f"`{name}`" for name in names), "|")
     print("|---" * (2 + len(names)) + "|")
-    for title, model, size in MACHINES:
-        cells = [cell(model, size, LEARNERS[name], **options) for name in names]
+    for title, model, size in rows:
+        cells = [cell(model, size, learners[name], **options) for name in names]
         print(f"| {title} | {size} |", " | ".join(cells), "|", flush=True)
 
 

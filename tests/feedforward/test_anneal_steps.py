@@ -10,7 +10,7 @@ import capacitas as cap
 from capacitas.feedforward.learners.anneal import coordinates
 from capacitas.feedforward.learners.anneal.cloud import Cloud
 from capacitas.feedforward.learners.anneal.diagram import diagram
-from capacitas.feedforward.learners.anneal.schedule import Phase, first_run, later_runs
+from capacitas.feedforward.learners.anneal.schedule import PLANS, Phase
 from capacitas.feedforward.outputs import Product, TruthTable, Vote, sign_rows
 
 MODELS = [
@@ -32,7 +32,7 @@ def problem(machine, count=203, inputs=21):
     rows = np.repeat(np.split(X, machine.blocks, axis=1), machine.hidden // machine.blocks, axis=0)
     norms = np.linalg.norm(rows, axis=2)
     offsets = (machine.hidden_threshold + machine.margin * y) * np.sqrt(inputs) / norms
-    cloud = Cloud(coordinates.plain_frame(machine, X, y).packed, machine, rng)
+    cloud = Cloud(coordinates.plain_frame(machine, X, y), machine, rng)
     return cloud, X, y, rows / norms[:, :, None], offsets
 
 
@@ -135,9 +135,9 @@ def test_diagrams_share_their_nodes():
     assert len(diagram(Product(101)).children) == 2 + 201
 
 
-@given(st.integers(1, 400) | st.integers(1, 10**6), st.booleans())
-def test_the_runs_use_up_the_budget_exactly(budget, binary):
-    first = first_run(budget, binary).steps
-    later = [phase.steps for run in later_runs(budget - first, binary) for phase in run]
+@given(st.integers(1, 400) | st.integers(1, 10**6), st.sampled_from(list(PLANS.values())))
+def test_the_runs_use_up_the_budget_exactly(budget, plan):
+    first = plan.first_run(budget).steps
+    later = [phase.steps for run in plan.later_runs(budget - first) for phase in run]
     assert first + sum(later) == budget
     assert min([first, *later]) > 0

@@ -36,7 +36,7 @@ def test_a_margin_is_met_up_to_the_maximum_and_disproved_beyond():
     below, above = (cap.learn(cap.Perceptron(margin=most * share), X, y) for share in (0.999999, 1.000001))
     assert below.solved
     assert not above.solved
-    assert above.reason == f"no solution exists: the largest margin is {most:.6g}"
+    assert above.reason.startswith(f"no solution exists: the largest margin is {most:.6g}; ")
     assert np.linalg.norm(above.certificate @ (X * y[:, None])) == pytest.approx(most)
     assert margin_of(above, X, y) == pytest.approx(most)
 
@@ -44,7 +44,7 @@ def test_a_margin_is_met_up_to_the_maximum_and_disproved_beyond():
 def test_the_certificate_for_xor():
     solution = cap.learn(cap.Perceptron(), [[1, 1], [1, -1], [-1, 1], [-1, -1]], [0, 1, 1, 0])
     rows = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
-    assert solution.reason == "no solution exists"
+    assert solution.reason.startswith("no solution exists; every plane must pass through the origin")
     assert solution.certificate.min() >= 0
     assert solution.certificate.sum() == pytest.approx(1)
     np.testing.assert_allclose(solution.certificate @ rows, 0, atol=1e-12)

@@ -124,7 +124,8 @@ def test_giving_up_returns_the_best_weights_so_far():
     errors = [solution.errors for solution in solutions]
     assert errors == sorted(errors, reverse=True)
     assert errors[-1] < errors[0]
-    assert (solutions[-1].steps, solutions[-1].reason) == (2950, "the limit of 2,950 steps was reached")
+    assert solutions[-1].steps == 2950
+    assert solutions[-1].reason.startswith("the limit of 2,950 steps was reached; ")
 
 
 @pytest.mark.parametrize("model, size", [(TREE, 600), (FULL, 200), (cap.Parity(hidden=3), 600)], ids=str)

@@ -53,7 +53,7 @@ def test_models_are_frozen_hashable_and_picklable():
         (Committee, {"hidden": True}, "hidden"),
         (Parity, {"hidden": 3, "wiring": "ring"}, "tree, full"),
         (Perceptron, {"margin": float("nan")}, "margin"),
-        (Perceptron, {"weight_type": "ternary"}, "real, binary"),
+        (Perceptron, {"weight_type": "complex"}, "real, binary"),
         (BooleanMachine, {"hidden": 2, "function": (1, -1, 1)}, "needs 4 outputs"),
         (BooleanMachine, {"hidden": 2, "function": lambda s: 1}, "constant"),
         (BooleanMachine, {"hidden": 2, "function": sum}, "two-valued"),

@@ -25,13 +25,12 @@ class Readout(Output):
     @cached_property
     def weights(self) -> Floats:
         """+1 for an odd curve. For any other, +1 and −1 in turn, so that the units' means cancel."""
-        return np.ones(self.hidden) if self.activation.odd else (-1.0) ** np.arange(self.hidden)
+        return np.resize([1.0] if self.activation.odd else [1.0, -1.0], self.hidden)
 
     def __call__(self, fields: Array) -> Signs:
         return signs_of(self.activation(fields) @ self.weights >= 0)
 
 
-@dataclass(frozen=True)
 class SmoothMachine(Machine):
     """sgn(φ(Wx + b)·a − θ). With `intercept`, b and θ are learned, and else they are zero."""
 

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from capacitas.core.arrays import Array, Floats
 from capacitas.feedforward.machine import NO_EXTRAS, Extras, Machine
 
 
-@dataclass(frozen=True)
 class ThresholdUnit(Machine):
     """One unit whose `hidden_threshold` and `margin` apply to w·x itself."""
 

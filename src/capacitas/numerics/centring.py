@@ -7,7 +7,7 @@ from capacitas.core.arrays import Array, Floats
 
 def centre_of(rows: Array) -> Floats:
     """The mean row. A constant column gives exactly its value, so that centring leaves no rounding."""
-    return np.where((rows == rows[0]).all(axis=0), rows[0], rows.mean(axis=0, dtype=np.float64))
+    return np.asarray(np.where((rows == rows[0]).all(axis=0), rows[0], rows.mean(axis=0, dtype=np.float64)))
 
 
 def typical_size(values: Floats) -> float:

@@ -25,5 +25,8 @@ def smooth_obstacle(machine: SmoothMachine) -> str | None:
 
 def smooth_load(machine: SmoothMachine) -> float:
     """Roughly the load per weight that smooth units reach."""
-    load = 1.7 + (0.85 if machine.wiring == "full" else 0.35) * math.log(min(machine.hidden, 16))
+    growth = 0.36
+    if machine.wiring == "full":
+        growth = 1.17 if machine.output.learned and machine.output.activation.among("tanh", "erf") else 0.95
+    load = 1.75 + growth * math.log(min(machine.hidden, 16))
     return load if machine.weight_type == "real" else load / 2

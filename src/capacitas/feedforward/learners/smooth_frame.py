@@ -8,21 +8,23 @@ import numpy as np
 
 from capacitas.core.arrays import Array, Floats, Signs
 from capacitas.feedforward.learners.anneal import coordinates
+from capacitas.feedforward.learners.scope import smooth_load
 from capacitas.feedforward.machine import Extras
 from capacitas.feedforward.smooth import SmoothMachine
 from capacitas.numerics.centring import centre_of, typical_size
 
-_STEEPEST = 4.0
+_STRIDES = np.array([-3, -2, -1.5, -1, -0.5, 0.5, 1, 1.5, 2, 3])[:, None]
 
 
 class SmoothFrame:
     """Rows on which weights with |w|² = n give fields h of order one, and the curve of h at unit spread.
 
     An intercept is the weight of one more input. A learned readout leaves the lengths of the weights free,
-    so the inputs may be centred and whitened, and the gain of the curve is the learner's to choose.
+    so the inputs may be centred and whitened, and the gain of the curve is the learner's to choose, up to
+    `steepest`.
     """
 
-    def __init__(self, machine: SmoothMachine, inputs: Array, labels: Signs, typical_load: float) -> None:
+    def __init__(self, machine: SmoothMachine, inputs: Array, labels: Signs, steepest: float) -> None:
         self.machine, self.centre, self.constant = machine, np.zeros(inputs.shape[1]), 1.0
         learned, bare = machine.output.learned, replace(machine, intercept=False)
         if machine.intercept:
@@ -31,7 +33,7 @@ class SmoothFrame:
                 inputs = inputs - self.centre
                 self.constant = typical_size(inputs)
             inputs = machine.with_constant(inputs, self.constant)
-        stable = coordinates.stable_eigenvalue(typical_load * machine.hidden)
+        stable = coordinates.stable_eigenvalue(smooth_load(machine) * machine.hidden)
         self.frame = frame = coordinates.settled_frame(bare, inputs, labels, stable)
         packed = frame.packed
         if machine.intercept and packed.floors.size:
@@ -39,7 +41,10 @@ class SmoothFrame:
 
         roots = np.sqrt(packed.sizes[:: machine.hidden // machine.blocks])
         if learned:
-            self.gain, self.radii = self._free_gain(), np.array([typical_size(row) for row in frame.norms])
+            self.gain, self.radii = (
+                self._free_gain(steepest),
+                np.array([typical_size(row) for row in frame.norms]),
+            )
         else:
             self.gain = typical_size(frame.norms / roots[:, None])
             self.radii = self.gain * roots
@@ -50,16 +55,29 @@ class SmoothFrame:
             values = machine.output.activation(self.gain * fields)
             self.spread = self.gain if self.relu else typical_size(values - values.mean())
 
-    def _free_gain(self) -> float:
+    def _free_gain(self, steepest: float) -> float:
         """Sigmoids store most when they are steep, and the more so the more units share the inputs."""
         activation, machine = self.machine.output.activation, self.machine
         if not activation.among("tanh", "erf"):
             return 1.0
-        return min(max(1.0, machine.hidden / 2), _STEEPEST) / float(getattr(activation, "gain", 1.0))
+        return min(max(1.0, machine.hidden * 0.6), steepest) / float(getattr(activation, "gain", 1.0))
 
     def curve(self, fields: Floats) -> Floats:
         """φ at these fields of the frame."""
         return self.machine.output.activation.sampled(self.gain * fields) / self.spread
+
+    def broad_slopes(self, fields: Floats) -> Floats:
+        """Slopes that lead out of flat regions. A monotonic curve has one row, its mean slope over ±2.
+
+        Any other has two: the steepest chord that leads up, and the steepest that leads down. Its local
+        slope often misleads, so they count eightfold.
+        """
+        values = self.curve(fields)
+        chords = (self.curve(fields + _STRIDES) - values) / _STRIDES
+        if chords.min() >= 0 or chords.max() <= 0:
+            return np.asarray(chords[[1, -2]].mean(axis=0, keepdims=True))
+        ways = (way * np.sign(_STRIDES) for way in (1, -1))
+        return 8 * np.array([np.choose((chords * way).argmax(axis=0), chords) for way in ways])
 
     def first_readout(self) -> Floats:
         """The fixed readout, and last a θ that about balances it if θ is learned."""

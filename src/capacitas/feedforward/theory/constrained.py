@@ -102,7 +102,7 @@ def _zero_entropy(goal: Goal, values: tuple[float, ...]) -> Prediction:
     def zero(nodes: int, start: float) -> float:
         return rising_root(lambda x: -saddle(x, nodes)[0], start, (-12, 40), 1e-7, "The zero of the entropy")
 
-    rough = zero(401, math.log(len(levels) / np.var(levels)) )
+    rough = zero(401, math.log(len(levels) / np.var(levels)))
     _, alpha, overlap, error = saddle(zero(1201, rough), 1201, checked=True)
     error += abs(alpha - saddle(rough, 401)[1]) + 1e-6 * alpha
     return Prediction(goal.reach * alpha, error, "estimate", {"q": overlap})

@@ -27,7 +27,7 @@ class _Bare(MachineModel):
     given: Any
 
     @property
-    def machine(self) -> Machine:  # type: ignore[override]
+    def machine(self) -> Machine:
         return self.given  # type: ignore[no-any-return]
 
 

@@ -71,7 +71,7 @@ class Anneal(Learner):
             load = (
                 (2 - 2.3 * len(levels) ** -0.85)
                 * (1 + 0.1 * growth)
-                * (1 if levels[0] * levels[-1] < 0 else 0.7)
+                * (1 if levels[0] * levels[-1] < 0 else 0.76)
             )
         elif machine.weight_type == "non-negative":
             load = 1 + 0.5 * growth

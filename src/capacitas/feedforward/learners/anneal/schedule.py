@@ -108,7 +108,7 @@ def _discrete(cool: Phase, reheated: tuple[float, ...]) -> Plan:
 
 
 def _smooth(cool: Phase) -> Plan:
-    quick = replace(cool, widths=(0.4, 0.02), momentum=0.4, noise=0.0)
+    quick = replace(cool, widths=(0.4, 0.02), rate=0.8, momentum=0.4, noise=0.0)
     settle = replace(cool, widths=(cool.widths[-1], 3e-5), noise=0.0)
     return Plan(quick, cool, settle, replace(settle, widths=(0.1, 0.002), doubt=1e-10))
 
@@ -137,11 +137,33 @@ PLANS = {
     "non-negative": _REAL,
     "binary": _discrete(_BINARY, (0.54, 0.08)),
     "levels": _discrete(replace(_BINARY, widths=(0.8, 0.6, 0.2, 0.04), rate=0.3, noise=0.1), (0.35, 0.04)),
-    "smooth": _smooth(_SMOOTH),
+    "relu": _smooth(_SMOOTH),
+    "shared relu": _smooth(
+        replace(_SMOOTH, widths=(0.36, 0.11, 0.04, 0.0024), momentum=0.52, shared=0.5, accord=0.87)
+    ),
+    "learned relu": _smooth(
+        replace(_SMOOTH, widths=(0.55, 0.16, 0.03, 0.0022), rate=0.7, momentum=0.5, shared=0.6, accord=0.8)
+    ),
+    "curve": _smooth(
+        replace(
+            _SMOOTH,
+            widths=(0.85, 0.14, 0.057, 0.0027),
+            rate=0.87,
+            momentum=0.43,
+            accord=0.93,
+            calm=0.64,
+            cure=0.05,
+            readout_rate=58.0,
+        )
+    ),
 }
 
 
 def plan_for(machine: Machine) -> Plan:
     if isinstance(machine, SmoothMachine):
-        return PLANS["smooth"]
+        if machine.output.activation != "relu":
+            return PLANS["curve"]
+        if machine.wiring == "tree":
+            return PLANS["relu"]
+        return PLANS["learned relu" if machine.output.learned else "shared relu"]
     return PLANS.get(machine.weight_type.name, PLANS["levels"])

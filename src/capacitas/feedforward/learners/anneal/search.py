@@ -13,6 +13,8 @@ from capacitas.feedforward.learners.smooth_frame import SmoothFrame
 from capacitas.feedforward.machine import NO_EXTRAS, Machine
 from capacitas.feedforward.smooth import SmoothMachine
 
+_STEEPEST = 4.8
+
 
 class Annealing:
     """The best `weights` and `extras` so far, their `errors` in float64, and the `steps` spent."""
@@ -25,7 +27,7 @@ class Annealing:
         """Stop when no pattern is wrong, or after `budget` steps."""
         machine, plan, data = self.machine, plan_for(self.machine), (self.inputs, self.labels)
         if isinstance(machine, SmoothMachine):
-            cloud: Cloud = SmoothCloud(SmoothFrame(machine, *data, typical_load), self.rng)
+            cloud: Cloud = SmoothCloud(SmoothFrame(machine, *data, _STEEPEST), self.rng)
         else:
             cloud = Cloud(coordinates.plain_frame(machine, *data), machine, self.rng)
         self._follow(plan.first_run(budget), cloud)

@@ -30,13 +30,15 @@ class SmoothCloud(Cloud):
         columns = aligned_zeros((len(shared) // LANES, shared.shape[1], LANES), np.int16)
         columns[:] = shared.reshape(-1, LANES, shared.shape[1]).transpose(0, 2, 1)
         readout = problem.first_readout().astype(np.float32)
+        broad = edges[:0] if problem.relu else problem.broad_slopes(edges[BORDER : BORDER + CELLS])
         self.layer = Layer(
             readout,
             best=readout.copy(),
             learned=(machine.output.learned, machine.intercept),
             pushes=aligned_zeros((len(readout), LANES)),
             curve=(edges[:0] if problem.relu else problem.curve(edges)).clip(-1e9, 1e9).astype(np.float32),
-            cells=aligned_zeros((CELLS, 4)),
+            cells=aligned_zeros((broad.size, 4)),
+            broad=broad.astype(np.float32).ravel(),
             columns=columns,
             multipliers=aligned_zeros(packed.labels.shape),
             noise=self.state.noise.copy(),
@@ -51,3 +53,5 @@ class SmoothCloud(Cloud):
     def release(self) -> None:
         super().release()
         self.layer.multipliers[:] = 0
+        # In a short run the readout moves fast, and may leave a unit with no say.
+        self.layer.readout[:] = self.problem.first_readout()

@@ -25,6 +25,7 @@ class Layer(NamedTuple):
     `readout` holds a and then θ, and `best` their values for the best weights. `learned` says which of the
     two move, and `pushes` holds lanes of their gradients. `curve` holds φ at the edges of the cells, or
     nothing for ReLU. A row of `cells` has φ, its rise, and what smoothing makes of its mean and slope.
+    `broad` has a slope for each row. If that depends on the way that φ must go, the rows for down follow.
     `columns` is the transpose of fully wired rows, tile by tile, and `multipliers` has each pattern's λ.
     `noise` keeps the Gaussian numbers that each step's are made from.
     """
@@ -35,6 +36,7 @@ class Layer(NamedTuple):
     pushes: Array
     curve: Array
     cells: Array
+    broad: Array
     columns: Array
     multipliers: Array
     noise: Array
@@ -98,16 +100,15 @@ def _shared_gradient(packed: Packed, scratch: Scratch, first: int, count: int) -
 
 @kernel(fastmath=True)
 def _smooth_cells(layer: Layer, setting: Any) -> None:
-    """Smooth the curve by three points, √3 widths apart. A little of its rise over ±2 cures flat regions."""
+    """Smooth the curve by three points, √3 widths apart. A little of its broad slope cures flat regions."""
     curve, cells = layer.curve, layer.cells
     reach = min(int(math.sqrt(3) * setting.width * CELLS_A_UNIT), BORDER)
-    for cell in range(CELLS):
-        j = cell + BORDER
+    for cell in range(len(cells)):
+        j = cell % CELLS + BORDER
         low, high = curve[j - reach], curve[j + 1 + reach]
         cells[cell, 0], cells[cell, 1] = curve[j], curve[j + 1] - curve[j]
         cells[cell, 2] = (low + high - curve[j] - curve[j + 1]) / 6
-        cure = setting.cure * (curve[j + 1 + BORDER] - curve[j - BORDER]) / 4
-        cells[cell, 3] = (high - low) * (CELLS_A_UNIT / (2 * reach + 1)) + cure
+        cells[cell, 3] = (high - low) * (CELLS_A_UNIT / (2 * reach + 1)) + setting.cure * layer.broad[cell]
 
 
 @kernel()
@@ -123,6 +124,7 @@ def _tile_forces(
     hidden, patterns, width = len(fields), len(packed.labels), setting.width
     relu, reach, threshold = layer.curve.size == 0, np.float32(math.sqrt(3) * width), readout[hidden]
     shared = np.float32(setting.shared / hidden if layer.columns.size else 0)
+    second_half = len(layer.cells) - CELLS
     errors, steepness = spread(0), np.float32(0.5 / reach)
     for group in range(0, count, LANES):
         label, ally = load(packed.labels, first + group), spread(-1e30)
@@ -145,10 +147,11 @@ def _tile_forces(
                 smoothed = if_above(other, 0, value + bend, field)
             else:
                 place = field * CELLS_A_UNIT + CELLS // 2
+                half = if_above(0, label * a, second_half, 0)
                 cell, value, rise, bend, slope = look_up(
-                    layer.cells, if_above(place, 0, least(place, CELLS - 1), 0)
+                    layer.cells, if_above(place, 0, least(place, CELLS - 1), 0) + half
                 )
-                value = value + rise * (place - cell)
+                value = value + rise * (place - (cell - half))
                 smoothed = value + bend
             force, slope, bend = load(forces, unit * patterns + first + group), slope * a, bend * a
             output, mean = output + value * a, mean + smoothed * a

@@ -4,13 +4,14 @@ import numpy as np
 
 from capacitas.core.arrays import Array, Signs
 from capacitas.feedforward.learners import Attempt
-from capacitas.feedforward.learners.scope import smooth_load
 from capacitas.feedforward.learners.smooth_frame import SmoothFrame
 from capacitas.feedforward.smooth import SmoothMachine
 
-_TEMPERATURES, _RATES = (0.9, 0.001), (2.6, 0.03)
+# The first and last temperature and rate, and the second layer's share of the rate.
+_FOR_RELU = (0.9, 0.001), (2.6, 0.03), 0.02
+_FOR_CURVES = (0.9, 0.01), (2.6, 0.1), 0.1
 _MEMORY, _POWER_MEMORY = 0.96, 0.975
-_READOUT_PACE = 0.02
+_STEEPEST = 1.25
 _CELLS_A_UNIT, _REACH = 256, 10
 
 
@@ -19,7 +20,7 @@ class AnnealedAdam:
 
     def __init__(self, machine: SmoothMachine, inputs: Array, labels: Signs) -> None:
         self.machine, self.inputs, self.labels = machine, inputs, labels
-        self.problem = problem = SmoothFrame(machine, inputs, labels, smooth_load(machine))
+        self.problem = problem = SmoothFrame(machine, inputs, labels, _STEEPEST)
         packed, count = problem.frame.packed, len(labels)
         self.width = int(packed.sizes.max())
         rows = packed.rows[:count, :, : self.width].transpose(1, 0, 2) * packed.scales[:, :count, None]
@@ -28,9 +29,9 @@ class AnnealedAdam:
         if not problem.relu:
             edges = np.arange(-_REACH * _CELLS_A_UNIT, _REACH * _CELLS_A_UNIT + 1) / _CELLS_A_UNIT
             values = problem.curve(edges).clip(-1e9, 1e9)
-            broad = np.interp(edges + 2, edges, values) - np.interp(edges - 2, edges, values)
-            slopes = np.gradient(values, edges) + 0.1 * broad / 4
-            self.cells = np.array([values, np.diff(values, append=values[-1]), slopes], dtype=np.float32)
+            slopes = np.gradient(values, edges) + 0.1 * problem.broad_slopes(edges)[[0, -1]]
+            rises = np.diff(values, append=values[-1])
+            self.cells = np.array([np.tile(values, 2), np.tile(rises, 2), slopes.ravel()], dtype=np.float32)
         self.best: Attempt | None = None
         self.errors, self.steps = count + 1, 0
 
@@ -38,18 +39,19 @@ class AnnealedAdam:
         """Descend from random weights, unless the patterns are stored sooner."""
         machine, packed, signs = self.machine, self.problem.frame.packed, self.signs
         hidden, blocks, sizes = machine.hidden, machine.blocks, packed.sizes.astype(np.float32)
+        *ranges, readout_pace = _FOR_RELU if self.problem.relu else _FOR_CURVES
         first = hidden * self.width
         values, gradient, momentum, power = np.zeros((4, first + hidden + 1), dtype=np.float32)
         weights, readout, slopes = values[:first].reshape(hidden, -1), values[first:], gradient[:first]
         paces = np.append(
             np.broadcast_to(packed.rates[:, : self.width] ** 0.5, weights.shape),
-            _READOUT_PACE * np.array([machine.output.learned] * hidden + [machine.intercept]),
+            readout_pace * np.array([machine.output.learned] * hidden + [machine.intercept]),
         ).astype(np.float32)
         weights[:] = rng.standard_normal(weights.shape) * (packed.rates[:, : self.width] > 0)
         if packed.floors.size:
             np.abs(weights, out=weights)
         readout[:], fewest, best = self.problem.first_readout(), len(signs) + 1, None
-        temperatures, rates = (np.geomspace(*ends, steps).tolist() for ends in (_TEMPERATURES, _RATES))
+        temperatures, rates = (np.geomspace(*ends, steps).tolist() for ends in ranges)
         for step in range(steps):
             weights *= np.sqrt(sizes / (np.vecdot(weights, weights) + 1e-30))[:, None]
             readout *= (hidden / (readout[:-1] @ readout[:-1])) ** 0.5
@@ -86,7 +88,10 @@ class AnnealedAdam:
         if not self.problem.relu:
             places = fields.clip(-_REACH, _REACH) * _CELLS_A_UNIT + _REACH * _CELLS_A_UNIT
             whole = np.floor(places)
-            value, rise, slope = self.cells.take(whole.astype(np.intp), axis=1)
+            down = np.outer(readout[:-1], self.signs) < 0
+            value, rise, slope = self.cells.take(
+                whole.astype(np.intp) + down * (self.cells.shape[1] // 2), axis=1
+            )
             value += rise * (places - whole)
             return value, value, slope
         allied = fields + np.minimum(np.outer(np.sign(readout[:-1]) * 1e9, self.signs), 0)

@@ -64,7 +64,9 @@ def _mean_cost(curve: Floats, signs: Floats, relu: bool) -> tuple[float, float, 
         for points in sobol_blocks(hidden, count, scramble, 4096 if relu else 256):
             fields = np.ascontiguousarray(special.ndtri(points.T))
             places = (fields + _REACH) * CELLS_A_UNIT
-            costs, doubts = (relu_costs(fields), 0 * fields[:, 0]) if relu else curve_costs(curve, signs, places)
+            costs, doubts = (
+                (relu_costs(fields), 0 * fields[:, 0]) if relu else curve_costs(curve, signs, places)
+            )
             if costs.max() > NEVER / 10:
                 raise CapacitasError("For some fields, no change makes the output of this tree right.")
             cells = places.astype(np.intp)
