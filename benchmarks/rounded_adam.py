@@ -31,7 +31,9 @@ class RoundedAdam(cap.Learner):
         latent = rng.uniform(low, high if levels else 1, (hidden, rows.shape[2]))
         momentum, power = np.zeros((2, *latent.shape))
         schedule = np.geomspace(*zip(self.rates, self.gains, strict=True), self.steps).tolist()
-        for step, (rate, gain) in enumerate(schedule, 1):
+        steps = 0
+        for rate, gain in schedule:
+            steps += 1
             weights = allowed.nearest(latent) if levels else latent
             norms = np.sqrt(np.vecdot(weights, weights))[:, None] + 1e-9
             directions = (weights / norms).astype(np.float32)
@@ -49,4 +51,4 @@ class RoundedAdam(cap.Learner):
             power += 0.025 * (gradient * gradient - power)
             latent = latent if levels else latent * (latent.shape[1] ** 0.5 / norms)
             latent = (latent + rate * stride * momentum / (np.sqrt(power) + 1e-12)).clip(low, high)
-        return cap.Attempt(weights, step, "the steps ran out")
+        return cap.Attempt(weights, steps, "the steps ran out")

@@ -52,7 +52,7 @@ def relu_costs(fields: Floats) -> Floats:
 
 
 def curve_costs(curve: Floats, signs: Floats, places: Floats) -> tuple[Floats, Floats]:
-    """min|δ|² summed over both labels, and an estimate of its error, for fields at these places in `curve`."""
+    """min|δ|² summed over both labels, and its estimated error, for fields at these places in `curve`."""
     if len(signs) > _MOST_TO_SPLIT:
         return _priced_costs(curve, signs, places)
     coarse, fine = _split_costs(
