@@ -36,8 +36,8 @@ def solving(model, name):
     return solve
 
 
-def perceptron_network(activation):
-    """The quicker of scikit-learn's solvers, with the penalty at which it stores most."""
+def mlp(activation):
+    """L-BFGS with a penalty. With the default penalty, or with Adam on ReLU, it leaves errors here."""
 
     def fit(X, y):
         with warnings.catch_warnings():
@@ -51,10 +51,10 @@ def perceptron_network(activation):
 
 
 def solution_rows():
-    for activation, easy, hard in (("relu", 0.8, 3.0), ("tanh", 1.2, 3.4)):
+    for activation, easy, hard in (("relu", 0.5, 3.0), ("tanh", 1.0, 3.4)):
         model, title = cap.TwoLayer(8, activation), f"{activation}, full, learned, K=8, N=50"
         for load, baseline, theirs, target in (
-            (easy, "`MLPClassifier`", perceptron_network(activation), 30),
+            (easy, "`MLPClassifier`", mlp(activation), 30),
             (easy, "`backprop`", solving(model, "backprop"), 3),
             (hard, "`backprop`", solving(model, "backprop"), 3),
         ):

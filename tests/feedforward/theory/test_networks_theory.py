@@ -64,9 +64,17 @@ def test_without_a_margin_the_threshold_acts_as_an_intercept():
     assert purkinje(0, 0.25).alpha == pytest.approx(free.alpha, rel=1e-8)
 
 
+def test_many_levels_break_replica_symmetry_in_a_tree_and_not_in_a_perceptron():
+    """With 5 bits the tree's estimate is above what one-step symmetry breaking allows real weights."""
+    one, three = (cap.predict(cap.Committee(k, weight_type=cap.Levels(bits=5))) for k in (1, 3))
+    assert (one.replica_stable, one.kind) == (True, "estimate")
+    assert (three.replica_stable, three.kind) == (False, "upper estimate")
+
+
 def test_two_opposite_levels_are_binary_weights():
     scaled, binary = (cap.predict(cap.Committee(3, weight_type=w)) for w in (cap.Levels((-2, 2)), "binary"))
     assert scaled.alpha == pytest.approx(binary.alpha, abs=scaled.error + binary.error)
+    assert scaled.replica_stable == binary.replica_stable
 
 
 @pytest.mark.parametrize("hidden", [2, 6, 40])

@@ -14,7 +14,7 @@ from capacitas.feedforward.theory import bound as counting
 from capacitas.feedforward.theory.goal import Goal, goal_of
 from capacitas.feedforward.theory.networks import with_weights
 from capacitas.feedforward.theory.tree import symmetric
-from capacitas.feedforward.theory.tree.saddle import Branch
+from capacitas.feedforward.theory.tree.saddle import Branch, Saddle
 from capacitas.feedforward.weights import Discrete
 from capacitas.numerics.centring import typical_size
 from capacitas.numerics.gaussian import density, tail, tail_square
@@ -83,33 +83,40 @@ def _zero_entropy(goal: Goal, values: tuple[float, ...]) -> Prediction:
     """
     levels, branch = np.array(values) / typical_size(np.array(values)), Branch(goal)
 
-    def saddle(log_conjugate: float, nodes: int, checked: bool = False) -> tuple[float, float, float, float]:
-        """The entropy, the load, the overlap, and the load's error through that of the patterns' term."""
+    def saddle(log_conjugate: float, nodes: int, checked: bool = False) -> Saddle:
         conjugate = math.exp(log_conjugate)
 
         def excess(logit: float) -> float:
-            _, frozen, variance = _weights(levels, conjugate, conjugate * special.expit(-logit), nodes)
+            _, frozen, variance, _ = _weights(levels, conjugate, conjugate * special.expit(-logit), nodes)
             return logit - math.log(frozen / variance)
 
         logit = rising_root(excess, log_conjugate / 2, (-40, 40), 1e-11, "The overlap of the levels")
-        overlap, precision = float(special.expit(logit)), conjugate * float(special.expit(-logit))
-        log_sum, _, variance = _weights(levels, conjugate, precision, nodes)
-        real = branch.at(logit, checked=checked)
-        alpha = real.alpha * conjugate * variance * (1 - overlap) / overlap
-        error = real.entropy_error * alpha / real.alpha / abs(real.energy)
-        return log_sum + alpha * real.energy, alpha, overlap, error  # the first two terms cancel
+        precision = conjugate * float(special.expit(-logit))
+        log_sum, _, variance, softness = _weights(levels, conjugate, precision, nodes)
+        real, ratio = branch.at(logit, checked=checked), conjugate * variance * math.exp(-logit)
+        return replace(
+            real,
+            alpha=real.alpha * ratio,
+            entropy=log_sum + real.alpha * ratio * real.energy,  # the first two terms cancel
+            entropy_error=real.entropy_error * ratio,
+            replicon=real.replicon * ratio * softness / variance**2,
+        )
 
     def zero(nodes: int, start: float) -> float:
-        return rising_root(lambda x: -saddle(x, nodes)[0], start, (-12, 40), 1e-7, "The zero of the entropy")
+        return rising_root(lambda x: -saddle(x, nodes).entropy, start, (-12, 40), 1e-7, "The entropy's zero")
 
     rough = zero(401, math.log(len(levels) / np.var(levels)))
-    _, alpha, overlap, error = saddle(zero(1201, rough), 1201, checked=True)
-    error += abs(alpha - saddle(rough, 401)[1]) + 1e-6 * alpha
-    return Prediction(goal.reach * alpha, error, "estimate", {"q": overlap})
+    point = saddle(zero(1201, rough), 1201, checked=True)
+    error = point.entropy_error / abs(point.energy) + abs(point.alpha - saddle(rough, 401).alpha)
+    stable = point.replicon < 1
+    kind: Any = "estimate" if stable else "upper estimate"
+    return Prediction(
+        goal.reach * point.alpha, error + 1e-6 * point.alpha, kind, {"q": float(point.q[0])}, stable
+    )
 
 
-def _weights(levels: Floats, conjugate: float, precision: float, nodes: int) -> tuple[float, float, float]:
-    """E ln Σ_w exp(√q̂·tw − Aw²/2), E⟨w⟩² and E Var w, by the trapezoidal rule in t."""
+def _weights(levels: Floats, conjugate: float, precision: float, nodes: int) -> list[float]:
+    """E ln Σ_w exp(√q̂·tw − Aw²/2), E⟨w⟩², E Var w and E (Var w)², by the trapezoidal rule in t."""
     t = np.linspace(-8, 8, nodes)
     masses = density(t) * (t[1] - t[0])
     exponents = (math.sqrt(conjugate) * t[:, None] - precision / 2 * levels) * levels
@@ -118,4 +125,4 @@ def _weights(levels: Floats, conjugate: float, precision: float, nodes: int) -> 
     sums = shares.sum(axis=1)
     means = shares @ levels / sums
     variances = np.vecdot(shares, (levels - means[:, None]) ** 2) / sums
-    return float(masses @ (top + np.log(sums))), float(masses @ means**2), float(masses @ variances)
+    return [float(masses @ values) for values in (top + np.log(sums), means**2, variances, variances**2)]
