@@ -8,7 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import capacitas as cap
-from capacitas.experiments.experiment import Experiment, build_task
+from capacitas.experiments.experiment import build_task
+from capacitas.experiments.identity import identify
 
 QUIET = {"workers": 1, "progress": False, "seed": 0}
 
@@ -28,8 +29,8 @@ class Exactly:
         return self.solution.predict(X)
 
 
-def experiment(estimator):
-    return Experiment(build_task(cap.Estimator(estimator), None, None, {}), 5, None, None)
+def task_of(estimator):
+    return build_task(cap.Estimator(estimator), None, None, {})
 
 
 def test_a_function_is_a_learner_and_is_not_believed():
@@ -84,9 +85,11 @@ def test_an_estimator_gets_covers_capacity():
 
 
 def test_trials_are_seeded_even_inside_a_pipeline():
-    trial = experiment(make_pipeline(StandardScaler(), MLPClassifier((2,), max_iter=3))).trial
+    trial = task_of(make_pipeline(StandardScaler(), MLPClassifier((2,), max_iter=3))).trial
     state = np.random.get_state()[1].copy()  # noqa: NPY002
-    first, again = ([trial(200, np.random.default_rng(seed)).details for seed in range(3)] for _ in range(2))
+    first, again = (
+        [trial(5, 200, np.random.default_rng(seed)).details for seed in range(3)] for _ in range(2)
+    )
     assert first == again
     assert np.array_equal(state, np.random.get_state()[1])  # noqa: NPY002
 
@@ -101,13 +104,14 @@ def test_a_torch_network_is_seeded():
         def predict(self, X):
             return self.net(torch.tensor(X)).sign()
 
-    trial = experiment(Untrained()).trial
-    assert len({trial(2000, np.random.default_rng(0)).details for _ in range(3)}) == 1
+    trial = task_of(Untrained()).trial
+    assert len({trial(5, 2000, np.random.default_rng(0)).details for _ in range(3)}) == 1
 
 
 def test_only_equal_estimators_share_stored_trials():
     def key(estimator):
-        identity = experiment(estimator).identity
+        task = task_of(estimator)
+        identity = identify({"task": task}, task)
         return identity.stream, identity.behaviour
 
     plain, changed = Exactly(), Exactly()
