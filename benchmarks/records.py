@@ -66,7 +66,7 @@ def main():
     options = vars(parser.parse_args())
     names, rows, learners = options.pop("learners"), MACHINES, LEARNERS
     if options.pop("networks"):
-        rows, options["most"] = NETWORKS, (48, 20)
+        rows, options["most"] = NETWORKS, (96, 44)
         learners = {
             "anneal": LEARNERS["anneal"],
             "backprop": cap.Backprop(steps=10_000),

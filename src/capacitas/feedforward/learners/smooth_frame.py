@@ -77,7 +77,7 @@ class SmoothFrame:
         if chords.min() >= 0 or chords.max() <= 0:
             return np.asarray(chords[[1, -2]].mean(axis=0, keepdims=True))
         ways = (way * np.sign(_STRIDES) for way in (1, -1))
-        return 8 * np.array([np.choose((chords * way).argmax(axis=0), chords) for way in ways])
+        return np.array([8 * np.choose((chords * way).argmax(axis=0), chords) for way in ways])
 
     def first_readout(self) -> Floats:
         """The fixed readout, and last a θ that about balances it if θ is learned."""

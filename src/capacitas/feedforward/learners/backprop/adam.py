@@ -9,9 +9,9 @@ from capacitas.feedforward.smooth import SmoothMachine
 
 # The first and last temperature and rate, and the second layer's share of the rate.
 _FOR_RELU = (0.9, 0.001), (2.6, 0.03), 0.02
-_FOR_CURVES = (0.9, 0.01), (2.6, 0.1), 0.1
+_FOR_CURVES = (2.0, 0.003), (6.0, 0.1), 0.1
 _MEMORY, _POWER_MEMORY = 0.96, 0.975
-_STEEPEST = 1.25
+_STEEPEST = 1.6
 _CELLS_A_UNIT, _REACH = 256, 10
 
 
