@@ -11,14 +11,15 @@ from cyclopts import App, Parameter
 import capacitas as cap
 from capacitas.cli.options import Command, Options, group, numbers, with_options
 from capacitas.cli.output import Json, emit
-from capacitas.cli.shared import LOCAL, Compute, Encoding, Header, Ignore, check_picture, save_picture
+from capacitas.cli.shared import LOCAL, Compute, ReadingOptions, check_picture, save_picture
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import MODELS, Model, Task
 from capacitas.core.patterns import Patterns
 from capacitas.core.spec import as_text, plain
 from capacitas.core.text import table
-from capacitas.core.theory import OrderParameters, Prediction
+from capacitas.core.theory import OrderParameters, Prediction, passed_over
 from capacitas.experiments.grid import expand
+from capacitas.files.options import AS_IT_IS
 
 
 @Parameter(name="*", group=group("Measuring"))
@@ -35,7 +36,7 @@ class Measuring:
     seed
         Fixes the result. By default one is drawn, and printed.
     data
-        A table of your own patterns, one a row (CSV, TSV, .npy or .npz). Wiring then defaults to full.
+        A table of your own patterns, one a row, in any format that fit reads. Wiring then defaults to full.
     results
         A result store in which to keep the trials, so that a second run does only what is missing.
     """
@@ -44,9 +45,7 @@ class Measuring:
     inputs_per_unit: int | None = None
     seed: int | None = None
     data: Path | None = None
-    ignore: Ignore = ()
-    header: Header = None
-    encoding: Encoding = "utf-8"
+    reading: ReadingOptions = AS_IT_IS
     results: Path | None = None
 
     def model(self, kind: type[Model], given: dict[str, Any]) -> Any:
@@ -60,9 +59,9 @@ class Measuring:
         if self.data:
             from capacitas.files.tables import read_inputs
 
-            rows = read_inputs(self.data, ignore=self.ignore, header=self.header, encoding=self.encoding)
-        elif self.ignore or self.header is not None or self.encoding != "utf-8":
-            raise CapacitasError("--ignore, --header and --encoding describe a table, so they need --data.")
+            rows = read_inputs(self.data, self.reading)
+        else:
+            self.reading.refuse("a measurement without --data")
         settings = {"inputs_per_unit": self.inputs_per_unit, "seed": self.seed}
         with compute.running(self.results) as running:
             return verb(model, self.size, data=rows, **settings, **running, **options)
@@ -106,7 +105,7 @@ def _predict(kind: type[Model]) -> Command:
         Parameters
         ----------
         level
-            One level of theory, such as rs, 1rsb or bound. By default every level that the model has.
+            One level of theory, such as rs, 1rsb, 2rsb, full-rsb or bound. By default the main quick ones.
         alpha
             Give the order parameters at this load instead of the capacity.
         size
@@ -120,7 +119,10 @@ def _predict(kind: type[Model]) -> Command:
             emit(_state_table(state), {"model": built.describe(), **asdict(state)}, json)
             return
         # With no level to list, `predict` explains why.
-        names: list[Any] = [level] if level else cap.levels(built, patterns=ensemble, size=size) or [None]
+        quick = cap.levels(built, patterns=ensemble, size=size, quick=True)
+        names: list[Any] = [level] if level else quick or [None]
+        if not level and passed_over(built, patterns=ensemble, size=size):
+            names[0] = None  # the default's note names the slow level
         found = [cap.predict(built, name, patterns=ensemble, size=size) for name in names]
         document = {"model": built.describe(), "predictions": [asdict(prediction) for prediction in found]}
         emit(f"{_heading(built, patterns)}\n\n{_prediction_table(found)}", document, json)

@@ -1,5 +1,6 @@
 """Options and steps that several commands share."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,10 +11,12 @@ from cyclopts import Parameter
 
 from capacitas.cli.options import group
 from capacitas.core.errors import CapacitasError
+from capacitas.files.options import Reading
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from capacitas.core.arrays import Array
     from capacitas.experiments.engine import Running
 
 _PICTURE_TYPES = (".png", ".pdf", ".svg")
@@ -53,18 +56,9 @@ class Compute:
 
 LOCAL = Compute()
 Flag = Annotated[bool, Parameter(negative=())]
-Ignore = Annotated[
-    tuple[str, ...],
-    Parameter(
-        negative=(),
-        show_default=False,
-        help="A column that is no input, by name or by number from 1. Repeat it for several.",
-    ),
+ReadingOptions = Annotated[
+    Reading, Parameter(name="*", group=group("Reading files"), negative_iterable=(), show_default=False)
 ]
-Header = Annotated[
-    bool | None, Parameter(help="Whether a text table starts with column names. By default it is detected.")
-]
-Encoding = Annotated[str, Parameter(help="The encoding of a text table, such as cp1252 or utf-16.")]
 
 
 def check_picture(path: Path, inputs: list[Path | None]) -> None:
@@ -83,3 +77,14 @@ def save_picture(path: Path, draw: Callable[["Axes"], Any], width: float = 8.5) 
     draw(ax := column(width))
     with atomic(path) as temporary:
         ax.figure.savefig(temporary, dpi=300)  # type: ignore[union-attr]
+
+
+def class_sizes(labels: "Array", path: Path, column: str) -> Counter[Any]:
+    """How many rows each class has. A column of measurements or names is refused."""
+    sizes = Counter(labels.tolist())
+    if len(sizes) > max(20, len(labels) / 2):
+        raise CapacitasError(
+            f"Most rows of {path} have a label of their own in column {column!r}, which looks like a "
+            "measurement or a name. Choose a column that holds classes."
+        )
+    return sizes
