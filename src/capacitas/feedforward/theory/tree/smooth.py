@@ -12,9 +12,10 @@ from scipy import special
 from capacitas.core.arrays import Floats
 from capacitas.core.errors import CapacitasError
 from capacitas.core.theory import Prediction, Problem
+from capacitas.feedforward.models import WideCommittee
 from capacitas.feedforward.theory.constrained import halved
 from capacitas.feedforward.theory.tree.repairs import CELLS_A_UNIT, NEVER, curve_costs, relu_costs
-from capacitas.feedforward.theory.wide import moments_of
+from capacitas.feedforward.theory.wide import capacity as wide_capacity
 from capacitas.numerics.gaussian import density, panels
 from capacitas.numerics.sobol import SCRAMBLES, mean_and_error, sobol_blocks
 
@@ -26,7 +27,7 @@ _MOST_TO_SAMPLE = 1000
 def capacity(problem: Problem[Any]) -> Prediction:
     machine = problem.model.machine
     activation, hidden = machine.output.activation, machine.hidden
-    wide = moments_of(activation).capacity()  # refuses a curve that jumps or grows too fast
+    wide = wide_capacity(Problem(WideCommittee(activation), problem.patterns))  # refuses a jump
     curve, relu = activation.sampled(_EDGES), activation == "relu"
     inverse, error, roughness = _mean_cost(curve, machine.output.weights[:_MOST_TO_SAMPLE], relu)
     if hidden > _MOST_TO_SAMPLE:
