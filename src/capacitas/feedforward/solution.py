@@ -11,6 +11,7 @@ from capacitas.core.arrays import Array, Coding, Floats, Signs, finite_matrix, n
 from capacitas.core.errors import CapacitasError
 from capacitas.core.text import Shown
 from capacitas.feedforward.learners import Learner
+from capacitas.feedforward.machine import Extras
 from capacitas.feedforward.models import MachineModel
 
 
@@ -31,7 +32,9 @@ class Solution(Shown):
     `errors` counts the patterns that are not stored, recomputed in float64 from `weights`. `weights` has
     shape (hidden, inputs per unit). `embedding` holds the embedding strengths of learners that have them.
     `certificate` is set only when `exact` proves that no solution exists: it holds convex coefficients
-    whose combination of the rows y·x is no longer than the margin.
+    whose combination of the rows y·x is no longer than the margin. For non-negative weights that holds for
+    its positive part. A model with an intercept has `intercepts`, one a unit. A `TwoLayer` always has them,
+    and `readout` and `output_threshold` too.
     """
 
     model: MachineModel
@@ -45,6 +48,9 @@ class Solution(Shown):
     coding: Coding = field(repr=False)
     embedding: Floats | None = field(default=None, repr=False)
     certificate: Floats | None = field(default=None, repr=False)
+    intercepts: Floats | None = field(default=None, repr=False)
+    readout: Floats | None = field(default=None, repr=False)
+    output_threshold: float | None = field(default=None, repr=False)
 
     @property
     def solved(self) -> bool:
@@ -52,18 +58,22 @@ class Solution(Shown):
         return self.errors == 0
 
     def fields(self, X: ArrayLike) -> Floats:
-        """The normalised field w·x/|w| of each hidden unit, one row a pattern."""
-        return self.model.machine.fields(self.weights, self._inputs(X))
+        """Each unit's field, one row a pattern: w·x + b, over |w| unless the model sets its scale."""
+        return self.model.machine.fields(self.weights, self._inputs(X), self._extras)
 
     def predict(self, X: ArrayLike) -> Array:
         """The label of each row, in the coding of the training labels."""
-        return self.coding.decode(self.model.machine.answer(self.weights, self._inputs(X)))
+        return self.coding.decode(self.model.machine.answer(self.weights, self._inputs(X), self._extras))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write an ``.npz`` file that `capacitas.load` reads."""
         from capacitas.files.saved import save
 
         save(self, path)
+
+    @property
+    def _extras(self) -> Extras:
+        return Extras(self.intercepts, self.readout, self.output_threshold)
 
     def _inputs(self, X: ArrayLike) -> Array:
         array = numeric(X, "X")
