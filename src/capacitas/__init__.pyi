@@ -58,6 +58,7 @@ from .experiments.scaling import extrapolate as extrapolate
 from .experiments.workers import cluster as cluster
 from .feedforward.activations import Activation as Activation
 from .feedforward.classifier import Classifier as Classifier
+from .feedforward.estimators import Estimator as Estimator
 from .feedforward.learn import learn as learn
 from .feedforward.learners import Attempt as Attempt
 from .feedforward.learners import Learner as Learner
@@ -73,6 +74,8 @@ from .feedforward.models import Committee as Committee
 from .feedforward.models import MachineModel as MachineModel
 from .feedforward.models import Parity as Parity
 from .feedforward.models import Perceptron as Perceptron
+from .feedforward.models import Purkinje as Purkinje
+from .feedforward.models import TwoLayer as TwoLayer
 from .feedforward.models import WideCommittee as WideCommittee
 from .feedforward.observables import Distribution as Distribution
 from .feedforward.observables import Overlaps as Overlaps
@@ -87,7 +90,10 @@ from .feedforward.theory.bound import cover_probability as cover_probability
 from .feedforward.theory.sequential import sequential_capacity as sequential_capacity
 from .feedforward.theory.tree.curves import instability_load as instability_load
 from .feedforward.theory.tree.curves import overlap_curve as overlap_curve
+from .feedforward.weights import Levels as Levels
 from .feedforward.weights import WeightSet as WeightSet
+from .feedforward.wiring import Diluted as Diluted
+from .feedforward.wiring import Local as Local
 from .feedforward.wiring import Wiring as Wiring
 from .files.saved import load as load
 from .manifolds.models import Balls as Balls

@@ -29,7 +29,7 @@ from capacitas.experiments.code import Code
 from capacitas.experiments.experiment import build_task
 from capacitas.experiments.identity import REVISIONS
 from capacitas.feedforward.learners import LEARNERS
-from capacitas.feedforward.learners.anneal.schedule import first_run, later_runs
+from capacitas.feedforward.learners.anneal.schedule import plan_for
 
 QUIET = {"workers": 1, "progress": False}
 RECORDED = json.loads((Path(__file__).parents[1] / "data" / "behaviour.json").read_text())
@@ -273,8 +273,16 @@ def cases():
         cap.Committee(3, "full"),
         cap.Perceptron(weight_type="binary"),
         cap.Perceptron(0.3),
+        cap.Perceptron(weight_type="ternary"),
+        cap.Committee(3, weight_type="non-negative"),
+        cap.Committee(3, cap.Diluted(0.4), intercept=True),
+        cap.TwoLayer(2, wiring=cap.Local(0.6)),
+        cap.TwoLayer(3, "tanh", "tree", "fixed", intercept=False),
     ):
         yield str(model), model, None, {"learner": short["anneal"]}
+    yield "smooth backprop", cap.TwoLayer(2, "tanh"), None, {"learner": short["backprop"]}
+    yield "purkinje", cap.Purkinje(0.1), cap.Patterns(coding_level=0.3), {}
+    yield "teacher", cap.Perceptron(), cap.Patterns(teacher_noise=0.2), {}
     for patterns in (cap.Patterns("binary", 0.2, 0.2, 0.2), cap.Patterns("gaussian", 0.2, 0.2, 0.2)):
         yield str(patterns), cap.Perceptron(), patterns, {}
     memories = [
@@ -283,6 +291,8 @@ def cases():
         *(cap.Hopfield(neuron=name, dynamics="continuous:duration=2") for name in NEURONS),
         *(cap.Hopfield(dynamics=name) for name in DYNAMICS),
         cap.Hopfield(temperature=0.3, connectivity=0.7, noise=0.1, threshold=0.05),
+        cap.Hopfield(bits=3, stuck=0.05, read_noise=0.05),
+        cap.ModernHopfield(),
         cap.DenseMemory(3),
         cap.DenseMemory("exponential"),
     ]
@@ -298,8 +308,8 @@ def behaviour_of(model, patterns, options):
     if options.get("learner", "").startswith(
         "anneal"
     ):  # long runs differ between processors, so their plan counts
-        binary = model.machine.weight_type == "binary"
-        phases = [first_run(3000, binary), *(phase for run in later_runs(3000, binary) for phase in run)]
+        plan = plan_for(model.machine)
+        phases = [plan.first_run(3000), *(phase for run in plan.later_runs(3000) for phase in run)]
         numbers.append(float(sum(np.hstack(astuple(phase)).sum() * n for n, phase in enumerate(phases, 1))))
     return f"{experiment.identity.stream} {experiment.identity.behaviour}".strip(), numbers
 

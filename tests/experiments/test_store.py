@@ -137,9 +137,10 @@ except cap.CapacitasError as error:
     assert run(store, precision=0.03) == run(None, precision=0.03)
 
 
-def test_a_store_of_format_1_opens_whole(store):
-    shutil.copy(DATA / "store-1.sqlite", store)
-    expected = pd.DataFrame(json.loads((DATA / "store-1.json").read_text()))
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_store_of_each_format_opens_whole(store, version):
+    shutil.copy(DATA / f"store-{version}.sqlite", store)
+    expected = pd.DataFrame(json.loads((DATA / f"store-{version}.json").read_text()))
     pd.testing.assert_frame_equal(pd.DataFrame(cap.read_results(store).rows())[expected.columns], expected)
     assert len(cap.read_trials(store)) == expected.trials.sum()
 

@@ -33,6 +33,18 @@ def test_version_1_still_opens_and_behaves_as_when_it_was_saved():
     assert memory.energy(PATTERNS) == pytest.approx([-28.1763, -28.5682, -28.8356], abs=1e-3)
 
 
+def test_version_2_still_opens_and_behaves_as_when_it_was_saved():
+    solution, classifier, memory = (cap.load(FIXTURES / f"v2-{kind}.npz") for kind in KINDS)
+    assert solution.model == cap.TwoLayer(3, "tanh", cap.Local(0.5))
+    assert solution.intercepts == pytest.approx([-0.001828, -0.777221, -1.464798], abs=1e-6)
+    assert solution.predict(X).tolist() == [0, 1] * 6
+    assert (classifier.columns, classifier.categories) == (tuple("abcde"), {4: ("no", "sí")})
+    assert classifier.predict(X).tolist() == ["a", "b", "c"] * 4
+    assert (memory.beta, memory.shape, memory.columns) == (72, (2, 3), tuple("abcdeé"))
+    assert memory.patterns == pytest.approx(X[:3], abs=1e-12)
+    assert memory.energy(X[3:5]) == pytest.approx([1.688905, 2.112455], abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("model", "learner"),
     [

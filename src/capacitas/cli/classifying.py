@@ -138,7 +138,7 @@ def classify(
         raise CapacitasError(f"{network} holds a memory, not a classifier. Use capacitas recall.")
     columns, label = (trained.columns, trained.label) if isinstance(trained, Classifier) else (None, None)
     categories = trained.categories if isinstance(trained, Classifier) else {}
-    size = trained.weights.shape[-1] * trained.model.machine.blocks
+    size = len(trained.centre) if isinstance(trained, Classifier) else trained.size
     width = size - sum(len(values) - 1 for values in categories.values())
     rows = read_table(data, reading, columns=columns, width=width, categories=categories)
     if (columns is None) != (rows.columns is None):

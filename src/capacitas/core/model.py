@@ -197,12 +197,16 @@ MODELS: Registry[Model] = Registry(
         "committee": "capacitas.feedforward.models:Committee",
         "parity": "capacitas.feedforward.models:Parity",
         "boolean": "capacitas.feedforward.models:BooleanMachine",
+        "two-layer": "capacitas.feedforward.models:TwoLayer",
+        "purkinje": "capacitas.feedforward.models:Purkinje",
         "wide-committee": "capacitas.feedforward.models:WideCommittee",
         "hopfield": "capacitas.attractor.models:Hopfield",
         "dense-memory": "capacitas.attractor.models:DenseMemory",
         "balls": "capacitas.manifolds.models:Balls",
         "modern-hopfield": "capacitas.attractor.modern:ModernHopfield",
     },
+    lambda estimator: pkgutil.resolve_name("capacitas.feedforward.estimators:Estimator")(estimator),
+    lambda value: hasattr(value, "fit") and hasattr(value, "predict"),
 )
 
 # Tasks and theories import their models, and are bound to them here, so that no model imports either.

@@ -20,7 +20,7 @@ class Registry(Generic[S]):
     """The classes of one kind, by name.
 
     An entry is a class, or a ``"module:Class"`` path that is imported on first use, so that listing the
-    names compiles nothing. `wrap` turns a caller's plain function into a member.
+    names compiles nothing. `wrap` turns what `wraps` accepts, by default a plain function, into a member.
     """
 
     def __init__(
@@ -29,7 +29,9 @@ class Registry(Generic[S]):
         base: type[Any],
         entries: Mapping[str, type[S] | str],
         wrap: Callable[[Any], S] | None = None,
+        wraps: Callable[[Any], bool] = callable,
     ) -> None:
+        self.wraps = wraps
         self.kind, self.base, self.entries, self.wrap = kind, base, dict(entries), wrap
 
     def __iter__(self) -> Iterator[str]:
@@ -59,7 +61,7 @@ class Registry(Generic[S]):
             raise CapacitasError(
                 f"The {self.kind} must be an object, not a class. Write {value.__name__}(...)."
             )
-        elif self.wrap and callable(value):
+        elif self.wrap and self.wraps(value):
             member = self.wrap(value)
         else:
             raise unknown(self.kind, value, self.entries)

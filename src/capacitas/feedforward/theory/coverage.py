@@ -72,7 +72,7 @@ def wide_broken_obstacle(problem: Problem[WideCommittee]) -> str | None:
 def replica_obstacle(problem: Problem[MachineModel], weights: str) -> str | None:
     """Why the replica calculations for this weight set cannot start."""
     machine, patterns = problem.model.machine, problem.patterns
-    if obstacle := machine.uncovered([weights]):
+    if obstacle := machine.uncovered([weights], intercept=machine.hidden == 1 and weights == "real"):
         return obstacle
     if patterns.correlation:
         return "it assumes uncorrelated inputs"

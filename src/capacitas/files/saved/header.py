@@ -13,7 +13,7 @@ from capacitas.core.model import MODELS
 from capacitas.core.registry import Registry
 from capacitas.core.spec import Spec
 
-VERSION = 1
+VERSION = 2
 
 Whole = Annotated[int, Field(ge=0)]
 
