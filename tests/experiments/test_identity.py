@@ -263,7 +263,7 @@ def test_measure_works_inside_a_process_and_a_pool(tmp_path, start):
 
 
 def cases():
-    """Something small for each built-in. Runs are short, since rounding parts long ones between processors."""
+    """Something small for each built-in. Runs are short, since long ones differ between processors."""
     steps = {"anneal": 8, "backprop": 16, "ala": 30, "lla": 30, "fault-aware": 3, "mpf": 3, "mean-field": 5}
     short = {name: f"{name}:steps={count}" for name, count in steps.items()}
     for name in LEARNERS:
@@ -289,7 +289,7 @@ def cases():
         *(cap.Hopfield(rule=short.get(name, name)) for name in RULES),
         *(cap.Hopfield(synapse=name) for name in SYNAPSES),
         *(cap.Hopfield(neuron=name, dynamics="continuous:duration=2") for name in NEURONS),
-        *(cap.Hopfield(dynamics=short.get(name, name), threshold=0.01) for name in DYNAMICS),
+        *(cap.Hopfield(dynamics=short.get(name, name), noise=0.1) for name in DYNAMICS),
         cap.Hopfield(temperature=0.3, connectivity=0.7, noise=0.1, threshold=0.05),
         cap.Hopfield(bits=3, stuck=0.05, read_noise=0.05),
         cap.ModernHopfield(),
