@@ -52,10 +52,11 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("name", [name for name in cap.__all__ if ">>>" in getattr(cap, name).__doc__])
-def test_the_examples_in_a_docstring_run(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", cap.__all__)
+def test_every_public_name_has_an_example_that_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"cap": cap, "np": np, "__name__": "example"}
     test = doctest.DocTestParser().get_doctest(getattr(cap, name).__doc__, names, name, None, None)
+    assert test.examples
     assert not doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed
     pyplot.close("all")

@@ -44,6 +44,12 @@ class CommitteeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The sorted labels.
     network_
         The fitted committees as plain arrays: `weights`, `intercepts` and `centre`.
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [1.0], [5.0], [6.0]], ["low", "low", "high", "high"]
+    >>> cap.CommitteeClassifier(random_state=0).fit(X, y).predict([[0.5], [5.5]]).tolist()
+    ['low', 'high']
     """
 
     def __init__(

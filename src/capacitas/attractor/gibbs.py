@@ -23,7 +23,9 @@ def _states(numbers: range, size: int) -> Signs:
 
 
 class Gibbs:
-    """The distribution of Eq. 7, P(S) = exp(−E(S)/T)/Z. In state number k, neuron i is +1 if bit i is set.
+    """The thermal distribution of a small memory, P(S) = exp(−E(S)/T)/Z.
+
+    In state number k, neuron i is +1 if bit i is set.
 
     Attributes
     ----------
@@ -33,6 +35,12 @@ class Gibbs:
         ln Z, −T ln Z, ⟨E⟩ and −⟨ln P⟩.
     means, correlations
         ⟨S_i⟩ and ⟨S_i S_j⟩.
+
+    Examples
+    --------
+    >>> memory = cap.store(cap.Hopfield(), [[1, -1, 1, -1, 1]])
+    >>> memory.gibbs(temperature=1).probabilities.shape
+    (32,)
     """
 
     def __init__(self, couplings: Couplings, temperature: float) -> None:

@@ -40,6 +40,12 @@ class Memory(Gauges, Shown):
 
     It is a function of the model, the patterns in their order, and the seed. Methods that take states
     take one state or a batch: in any two-valued coding, or real for a `ModernHopfield` memory.
+
+    Examples
+    --------
+    >>> memory = cap.store(cap.Hopfield(), [[1, -1, 1, -1, 1]])
+    >>> len(memory), memory.size, memory.stable().tolist()
+    (1, 5, [True])
     """
 
     columns: tuple[str, ...] | None = None
@@ -344,6 +350,17 @@ def store(
         One name for each pattern.
     shape
         The shape of one pattern as a picture.
+
+    Returns
+    -------
+    Memory
+        Its `recall` restores a pattern from a cue.
+
+    Examples
+    --------
+    >>> memory = cap.store(cap.Hopfield(), [[1, -1, 1, -1, 1]])
+    >>> memory.recall([1, -1, 1, -1, -1], seed=0).states.tolist()
+    [1, -1, 1, -1, 1]
     """
     memory = Memory(model, patterns, seed=seed, names=names, shape=shape)
     if memory.note:

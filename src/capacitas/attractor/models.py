@@ -115,6 +115,17 @@ class Hopfield(MemoryModel):
         The share of devices that are stuck at the highest or the lowest level. The seed fixes which.
     read_noise
         The standard deviation of the fresh noise in each reading of a device, as a share of the top level.
+
+    Notes
+    -----
+    The rules are hebb, covariance, pseudo-inverse, storkey, max-margin, mpf, willshaw and fault-aware. The
+    synapses are linear, clipped, three-state and nmda. The neurons are sign, tanh, dendritic, nagumo, morita,
+    ramp and cut-off. In Python each can also be your own function.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield()).alpha, 3)
+    0.138
     """
 
     rule: Choice[Rule] = Choice(RULES, "hebb")
@@ -234,6 +245,11 @@ class DenseMemory(MemoryModel):
     ----------
     order
         A whole power of 2 or more, or exponential.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.DenseMemory(order=3), size=100).count)
+    362
     """
 
     order: Annotated[int, Field(ge=2, le=32)] | Literal["exponential"] = 3

@@ -60,7 +60,13 @@ def _clipped(u: Any, bound: float, xp: Any) -> Any:
 
 
 class Sign(Neuron):
-    """The two-state neuron of Eq. 6, stochastic above zero temperature. A zero field gives +1."""
+    """The two-state neuron, stochastic above zero temperature. A zero field gives +1.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield(neuron=cap.Sign(), temperature=0.4)).alpha, 3)
+    0.081
+    """
 
     thermal: ClassVar[bool] = True
 
@@ -69,7 +75,13 @@ class Sign(Neuron):
 
 
 class Tanh(Neuron):
-    """The deterministic analog neuron of Eq. 18, applied to the field divided by the temperature."""
+    """A deterministic analog neuron: the tanh of the field over the temperature.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield(neuron=cap.Tanh(), temperature=0.4)).alpha, 3)
+    0.089
+    """
 
     thermal: ClassVar[bool] = True
 
@@ -81,7 +93,17 @@ class Tanh(Neuron):
 
 
 class Dendritic(Neuron):
-    """The N-shaped curve of Eq. 3: it peaks at 1, crosses zero at `width`, and then saturates."""
+    """A neuron with an N-shaped curve: it peaks at 1, crosses zero at `width`, and then saturates.
+
+    References
+    ----------
+    Garliauskas (2005), Eq. 3.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield(neuron=cap.Dendritic())).alpha, 2)
+    0.44
+    """
 
     b: Annotated[float, Field(ge=0.5, lt=1)] = 0.5
     width: Positive = 0.85
@@ -100,7 +122,17 @@ class Dendritic(Neuron):
 
 
 class Nagumo(Neuron):
-    """Eq. 4 with its sign reversed: it peaks at 1, and is zero beyond `width`."""
+    """A neuron with a cubic curve that peaks at 1, and is zero beyond `width`.
+
+    References
+    ----------
+    Garliauskas (2005), Eq. 4, with its sign reversed.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield(neuron=cap.Nagumo())).alpha, 2)
+    0.39
+    """
 
     width: Positive = 0.55
 
@@ -109,7 +141,13 @@ class Nagumo(Neuron):
 
 
 class Morita(Neuron):
-    """F = −tanh(`rise`·u) tanh(`fall`·(|u| − `width`))."""
+    """A neuron that reverses in strong fields: F = −tanh(`rise`·u) tanh(`fall`·(|u| − `width`)).
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield(neuron=cap.Morita())).alpha, 2)
+    0.44
+    """
 
     width: Positive = 0.5
     rise: Positive = 25.0
@@ -124,14 +162,27 @@ class Morita(Neuron):
 
 
 class Ramp(Morita):
-    """Morita's form with a long, nearly straight fall: the shape that stores the most of those searched."""
+    """Morita's form with a long, nearly straight fall: the shape that stores the most of those searched.
+
+    Examples
+    --------
+    >>> patterns = np.random.default_rng(0).choice([-1, 1], (5, 200))
+    >>> cap.store(cap.Hopfield(neuron=cap.Ramp()), patterns).stable().tolist()
+    [True, True, True, True, True]
+    """
 
     width: Positive = 0.55
     fall: Positive = 2.5
 
 
 class CutOff(Neuron):
-    """F = sgn u where |u| < `width`, and 0 elsewhere."""
+    """A neuron that falls silent in strong fields: F = sgn u where |u| < `width`, and 0 elsewhere.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield(neuron=cap.CutOff(width=0.6))).alpha, 2)
+    0.49
+    """
 
     width: Positive = 0.6
 
@@ -140,7 +191,13 @@ class CutOff(Neuron):
 
 
 class CustomNeuron(Neuron):
-    """A caller's function."""
+    """A neuron whose curve is your own function of the field.
+
+    Examples
+    --------
+    >>> isinstance(cap.Hopfield(neuron=np.sin).neuron, cap.CustomNeuron)
+    True
+    """
 
     name: ClassVar[str] = "custom"
 

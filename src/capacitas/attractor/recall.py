@@ -50,6 +50,13 @@ class Recall(Shown):
     hits, false_alarms
         How many neurons are active among those that the nearest pattern has active, and among the others.
         `against` counts them for the cued pattern instead.
+
+    Examples
+    --------
+    >>> memory = cap.store(cap.Hopfield(), [[1, -1, 1, -1, 1]])
+    >>> result = memory.recall([1, -1, 1, -1, -1], seed=0)
+    >>> result.states.tolist(), result.status
+    ([1, -1, 1, -1, 1], 'fixed point')
     """
 
     states: Array

@@ -67,21 +67,41 @@ _remembered_moments = lru_cache(maxsize=64)(_moments)
 
 
 class Linear(Synapse):
-    """f(x) = x."""
+    """A synapse that passes its sum on unchanged: f(x) = x.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield(synapse=cap.Linear())).alpha, 3)
+    0.138
+    """
 
     def __call__(self, x: ArrayLike) -> Floats:
         return np.asarray(x, dtype=np.float64)
 
 
 class Clipped(Synapse):
-    """f(x) = sgn x."""
+    """A synapse of one bit: f(x) = sgn x.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield(synapse=cap.Clipped())).alpha, 3)
+    0.102
+    """
 
     def __call__(self, x: ArrayLike) -> Floats:
         return np.sign(np.asarray(x, dtype=np.float64))
 
 
 class ThreeState(Synapse):
-    """f(x) = sgn x where |x| > `threshold`, and 0 elsewhere. The default threshold stores the most."""
+    """A synapse of three values: f(x) = sgn x where |x| > `threshold`, and 0 elsewhere.
+
+    The default threshold stores the most.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield(synapse=cap.ThreeState())).alpha, 3)
+    0.12
+    """
 
     threshold: NonNegative = 0.6120031809624807
 
@@ -91,7 +111,17 @@ class ThreeState(Synapse):
 
 
 class NMDA(Synapse):
-    """Eq. 1, I(V) = kV + λ(V² − 1), with `slope` k and `curvature` λ."""
+    """A curved synapse, I(V) = kV + λ(V² − 1), with `slope` k and `curvature` λ.
+
+    References
+    ----------
+    Garliauskas (2005), Eq. 1.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield(synapse=cap.NMDA(curvature=0.25))).alpha, 3)
+    0.128
+    """
 
     slope: Positive = 1.0
     curvature: float = 0.25

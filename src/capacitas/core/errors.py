@@ -8,6 +8,14 @@ class CapacitasError(ValueError):
     """A refusal. The message names the cause and, where there is one, the fix.
 
     `key` is the parameter at fault, if one is, so that a reader can point to its line in a file.
+
+    Examples
+    --------
+    >>> try:
+    ...     cap.Committee(hidden=0)
+    ... except cap.CapacitasError as error:
+    ...     print(error.key)
+    hidden
     """
 
     def __init__(self, message: str, key: str | None = None) -> None:
@@ -16,7 +24,13 @@ class CapacitasError(ValueError):
 
 
 class ConvergenceError(CapacitasError):
-    """A solver or a dynamics did not converge, so there is no number to return."""
+    """A solver or a dynamics did not converge, so there is no number to return.
+
+    Examples
+    --------
+    >>> issubclass(cap.ConvergenceError, cap.CapacitasError)
+    True
+    """
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> CapacitasError:

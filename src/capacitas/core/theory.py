@@ -64,6 +64,12 @@ class Prediction(_NamedValues):
     `error` estimates the numerical error of `alpha`. `replica_stable` says whether replica symmetry
     holds at this load, and is None where that is not known or does not apply. `scope` says what the
     number is for, in a few words.
+
+    Examples
+    --------
+    >>> found = cap.predict(cap.Committee(3), "1rsb")
+    >>> round(found.alpha, 3), found.kind, round(found.q0, 2)
+    (3.146, 'upper estimate', 0.64)
     """
 
     alpha: float
@@ -119,6 +125,12 @@ class OrderParameters(_NamedValues):
     """The state of a model at one load. Each value also reads as an attribute, as in ``state.q``.
 
     Where several solutions coexist this is the one that `branch` names, and `others` holds the rest.
+
+    Examples
+    --------
+    >>> state = cap.order_parameters(cap.Hopfield(temperature=0.3), 0.05)
+    >>> state.branch, round(state.m, 3)
+    ('retrieval', 0.991)
     """
 
     alpha: float
@@ -204,6 +216,8 @@ def predict(
 
     Parameters
     ----------
+    model
+        A model, or its name.
     level
         One of `levels(model)`, or any number of steps of symmetry breaking from ``"2rsb"`` to ``"10rsb"``.
         By default the best estimate that is quick, which is never a bound or above one. Its `note` names a
@@ -212,6 +226,18 @@ def predict(
         The ensemble of patterns.
     size
         N, for the theories that depend on it. The result then also gives the number of patterns.
+
+    Returns
+    -------
+    Prediction
+        Its `alpha` is the capacity in patterns per input, and its `kind` says how far to trust it.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Hopfield()).alpha, 3)
+    0.138
+    >>> round(cap.predict(cap.Committee(hidden=3), "rs").alpha, 3)
+    4.025
     """
     problem = _problem(model, patterns, size)
     if level is not None:
@@ -236,7 +262,29 @@ def predict(
 def order_parameters(
     model: Model, alpha: float, level: str | None = None, *, patterns: Patterns | None = None
 ) -> OrderParameters:
-    """The order parameters of `model` at load `alpha`, by default in replica symmetry where it applies."""
+    """The order parameters of `model` at load `alpha`, by default in replica symmetry where it applies.
+
+    Parameters
+    ----------
+    model
+        A model, or its name.
+    alpha
+        The load, in patterns per input.
+    level
+        A level of theory, such as ``"rs"`` or ``"1rsb"``.
+    patterns
+        The ensemble of patterns.
+
+    Returns
+    -------
+    OrderParameters
+        Such as the overlap `q` between two solutions, or the overlap `m` of a memory with its pattern.
+
+    Examples
+    --------
+    >>> round(cap.order_parameters(cap.Perceptron(), 1.0).q, 3)
+    0.585
+    """
     problem = _problem(model, patterns, None)
     alpha = checked("alpha", alpha, NonNegative)
     solvable = [theory.level for theory in _covering(problem) if theory.state]

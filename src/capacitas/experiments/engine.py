@@ -30,7 +30,16 @@ _SECONDS_OF_SILENCE = 10.0
 
 
 class TrialError(CapacitasError):
-    """A trial raised an exception. It is not counted, and its experiment has no result."""
+    """A trial raised an exception. It is not counted, and its experiment has no result.
+
+    Examples
+    --------
+    >>> try:
+    ...     cap.measure(cap.Perceptron(), 5, learner=lambda X, y, rng: 1 / 0, workers=1, progress=False)
+    ... except cap.TrialError as error:
+    ...     print("division by zero" in str(error))
+    True
+    """
 
 
 class Running(TypedDict, total=False):

@@ -221,13 +221,45 @@ def names(measurements: Sequence[Measurement], without: Iterable[str] = ()) -> l
 
 
 def read_results(path: str | PathLike[str]) -> Results:
-    """The measurements in a result store. Those of a running study stand as of their last round."""
+    """The measurements in a result store. Those of a running study stand as of their last round.
+
+    Parameters
+    ----------
+    path
+        The store.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> _ = cap.measure(cap.Perceptron(), 10, max_trials=40, results="a.db", workers=1, progress=False)
+    >>> [result.size for result in cap.read_results("a.db")]
+    [10]
+    """
     with reading(path) as database:
         return Results(measurement for _, measurement in summaries(database, path))
 
 
 def read_trials(path: str | PathLike[str]) -> pd.DataFrame:
-    """One row a trial: its experiment's parameters, its number of patterns, and how it went."""
+    """One row a trial: its experiment's parameters, its number of patterns, and how it went.
+
+    Parameters
+    ----------
+    path
+        The result store.
+
+    Returns
+    -------
+    pandas.DataFrame
+
+    Examples
+    --------
+    >>> _ = cap.measure(cap.Perceptron(), 10, max_trials=40, results="a.db", workers=1, progress=False)
+    >>> len(cap.read_trials("a.db"))
+    40
+    """
     import pandas as pd
 
     with reading(path) as database:

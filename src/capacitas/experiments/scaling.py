@@ -98,6 +98,27 @@ def extrapolate(
     ``against="epsilon"`` is the extrapolation in √ε of Fig. 12 of Engel et al.
 
     Refuses fewer than three values, values within a factor of two, and points that reject the form.
+
+    Parameters
+    ----------
+    measurements
+        Three or more results of `measure`, or the `Results` of a study.
+    against
+        The parameter in which they differ.
+    exponent
+        Fit only this exponent.
+
+    Returns
+    -------
+    Extrapolation
+        The limit as `alpha`, with its 95% interval from `low` to `high`.
+
+    Examples
+    --------
+    >>> quiet = {"precision": 0.1, "seed": 0, "workers": 1, "progress": False}
+    >>> found = [cap.measure(cap.Perceptron(), size, **quiet) for size in (10, 20, 40)]
+    >>> round(cap.extrapolate(found).alpha)
+    2
     """
     given = list(measurements)
     limit = _extrapolated(given, against, exponent)

@@ -212,7 +212,24 @@ def _serve(driver: int) -> None:
 
 @contextmanager
 def cluster(address: str | None) -> Iterator[Executor | None]:
-    """An executor on the Dask scheduler at `address`, or None if there is no address."""
+    """An executor on the Dask scheduler at `address`, or None if there is no address.
+
+    Parameters
+    ----------
+    address
+        Such as ``"tcp://localhost:8786"``.
+
+    Yields
+    ------
+    concurrent.futures.Executor or None
+        For the `executor` of `measure`, `scan`, `compare`, `run` or `sample`.
+
+    Examples
+    --------
+    >>> with cap.cluster(None) as executor:
+    ...     print(executor)
+    None
+    """
     if address is None:
         yield None
         return

@@ -27,6 +27,12 @@ class Classifier:
     the second class of its pair. `columns` names the inputs and `label` the labels, if a table did.
     `categories` has the values of each column of categories, by its place among the table's inputs. In x
     such a column is one input of 0 or 1 for each value, in that order.
+
+    Examples
+    --------
+    >>> fitted = cap.CommitteeClassifier(random_state=0).fit(np.eye(6), [0, 0, 1, 1, 2, 2])
+    >>> fitted.network_.weights.shape  # pairs, units, inputs
+    (3, 3, 6)
     """
 
     model: Committee

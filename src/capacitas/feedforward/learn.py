@@ -40,6 +40,8 @@ def learn(
 
     Parameters
     ----------
+    model
+        A feedforward machine, such as ``Committee(hidden=3)``.
     X
         Finite reals, one pattern a row, used as given.
     y
@@ -49,6 +51,17 @@ def learn(
         perceptron that allows it, and else `anneal`.
     seed
         Fixes the learner's random choices. The solution records it.
+
+    Returns
+    -------
+    Solution
+        The best weights found. `solved` says whether they store every pattern.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> cap.learn(cap.Committee(hidden=3), X, y, seed=0).solved
+    True
     """
     if not isinstance(model, MachineModel):
         raise CapacitasError(

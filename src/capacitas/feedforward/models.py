@@ -94,6 +94,13 @@ class Perceptron(MachineModel):
         The values that weights may take. Binary ones are ±1.
     intercept
         Whether a real constant is learned and added to w·x. Without it the plane passes through the origin.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Perceptron()).alpha, 3)
+    2.0
+    >>> round(cap.predict(cap.Perceptron(weight_type="binary")).alpha, 3)
+    0.833
     """
 
     margin: float = 0.0
@@ -151,6 +158,11 @@ class Committee(MachineModel):
         The values that weights may take. Binary ones are ±1.
     intercept
         Whether each unit learns a real constant that is added to w·x.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Committee(hidden=3), "1rsb").alpha, 3)
+    3.146
     """
 
     hidden: Hidden
@@ -187,6 +199,11 @@ class Parity(MachineModel):
         The number of hidden units, K.
     wiring
         In a tree each unit reads its own block of the inputs. With full wiring each reads them all.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.Parity(hidden=3), "1rsb").alpha, 3)
+    4.998
     """
 
     hidden: Hidden
@@ -209,6 +226,12 @@ class BooleanMachine(MachineModel):
         function from a tuple of ±1 to ±1, which is kept as that table.
     wiring
         In a tree each unit reads its own block of the inputs. With full wiring each reads them all.
+
+    Examples
+    --------
+    >>> xor = cap.BooleanMachine(2, lambda signs: -signs[0] * signs[1])
+    >>> round(cap.predict(xor, "rs").alpha, 2)
+    5.5
     """
 
     name: ClassVar[str] = "boolean"
@@ -286,6 +309,11 @@ class WideCommittee(Model):
     margin
         How far the summed activity must lie on the right side of its mean, in its standard deviations
         over random inputs. It may be negative.
+
+    Examples
+    --------
+    >>> round(cap.predict(cap.WideCommittee("relu"), "rs").alpha, 3)
+    2.934
     """
 
     activation: Choice[Activation] = Choice(ACTIVATIONS, "relu")

@@ -21,8 +21,15 @@ from capacitas.feedforward.solution import Solution, checked_labels
 class Overlaps:
     """The overlaps of each pair of solutions, one row a pair in the order (0, 1), (0, 2), ..., (1, 2), ...
 
-    `q` has a column for each unit and its match in the other solution (Eq. 44 and 46). `D` has one for each
-    of the K(K−1) unmatched pairs of units (Eq. 47), and none for a tree.
+    `q` has a column for each unit and its match in the other solution. `D` has one for each
+    of the K(K−1) unmatched pairs of units, and none for a tree.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> solutions = [cap.learn(cap.Committee(3), X, y, seed=seed) for seed in range(3)]
+    >>> cap.overlaps(solutions).q.shape  # pairs, units
+    (3, 3)
     """
 
     q: Floats
@@ -31,7 +38,13 @@ class Overlaps:
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """A histogram: the `density` between each two `edges`, with its standard `error`."""
+    """A histogram: the `density` between each two `edges`, with its standard `error`.
+
+    Examples
+    --------
+    >>> cap.distribution(np.array([0.2, 0.3, 0.4, 0.8]), bins=2, limits=(0, 1)).density.tolist()
+    [1.5, 0.5]
+    """
 
     edges: Floats
     density: Floats
@@ -43,18 +56,61 @@ class Distribution:
 
 
 def local_fields(solution: Solution, X: ArrayLike, y: ArrayLike) -> Floats:
-    """The fields y·w·x/|w| of Fig. 8, one row a pattern and one column a unit.
+    """The fields y·w·x/|w|, one row a pattern and one column a unit.
 
     In a committee without a hidden threshold, a positive field is a vote for the label.
+
+    Parameters
+    ----------
+    solution
+        What `learn` returned.
+    X, y
+        The patterns and their labels.
+
+    Returns
+    -------
+    numpy.ndarray
+
+    References
+    ----------
+    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Fig. 8.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> solution = cap.learn(cap.Committee(3, "full"), X, y, "ala", seed=0)
+    >>> cap.local_fields(solution, X, y).shape
+    (40, 3)
     """
     fields = _checked(solution).fields(X)
     return fields * checked_labels(y, len(fields))[0][:, None]
 
 
 def embedding_strengths(solution: Solution) -> Floats:
-    """The strengths x of Fig. 9, one row a pattern and one column a unit.
+    """How much of each pattern is in each unit's weights, one row a pattern and one column a unit.
 
-    They are scaled like the local fields, which are Σ_μ x_l^μ C_l^{μν} with the C of Eq. 40 and 41.
+    They are scaled like the local fields, which are Σ_μ x_l^μ C_l^{μν} for strengths x and overlaps C between
+    patterns.
+
+    Parameters
+    ----------
+    solution
+        A solution from `ala`, `lla` or `exact`.
+
+    Returns
+    -------
+    numpy.ndarray
+
+    References
+    ----------
+    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Fig. 9, and Eq. 40 and 41.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> solution = cap.learn(cap.Committee(3, "full"), X, y, "ala", seed=0)
+    >>> cap.embedding_strengths(solution).shape
+    (40, 3)
     """
     if _checked(solution).embedding is None:
         raise CapacitasError(
@@ -66,7 +122,28 @@ def embedding_strengths(solution: Solution) -> Floats:
 
 
 def unit_correlations(solution: Solution) -> Floats:
-    """The cosine C between the weights of each pair k < l of units of a fully wired machine, Eq. 43."""
+    """The cosine C between the weights of each pair k < l of units of a fully wired machine.
+
+    Parameters
+    ----------
+    solution
+        What `learn` returned.
+
+    Returns
+    -------
+    numpy.ndarray
+
+    References
+    ----------
+    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Eq. 43.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> solution = cap.learn(cap.Committee(3, "full"), X, y, "ala", seed=0)
+    >>> len(cap.unit_correlations(solution))
+    3
+    """
     if _checked(solution).model.machine.wiring != "full":
         raise CapacitasError(
             "Correlations need several units that read the same inputs. Use a model with wiring='full'."
@@ -77,11 +154,31 @@ def unit_correlations(solution: Solution) -> Floats:
 
 
 def overlaps(solutions: Iterable[Solution]) -> Overlaps:
-    """The cosines q and D between solutions of one pattern set, Eq. 44–47.
+    """The cosines q and D between solutions of one pattern set.
 
     Two solutions are first aligned by the machine's symmetries, so as to make Σq largest. With full wiring,
     units that the output treats alike are matched by solving an assignment problem. The units of a parity
     machine are matched so as to make Σ|q| largest, and then an even number of them change sign.
+
+    Parameters
+    ----------
+    solutions
+        Two or more solutions of one model.
+
+    Returns
+    -------
+    Overlaps
+
+    References
+    ----------
+    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Eq. 44–47.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> solutions = [cap.learn(cap.Committee(3), X, y, seed=seed) for seed in range(3)]
+    >>> bool((cap.overlaps(solutions).q <= 1).all())
+    True
     """
     given = [_checked(one) for one in (solutions if isinstance(solutions, Iterable) else [solutions])]
     if len(given) < 2:
@@ -116,6 +213,24 @@ def distribution(
 
     Given a list with an array for each pattern set, the errors come from the scatter between the sets.
     Given one array, they are those of independent values.
+
+    Parameters
+    ----------
+    samples
+        The values.
+    bins
+        The number of bins.
+    limits
+        The lowest and the highest edge.
+
+    Returns
+    -------
+    Distribution
+
+    Examples
+    --------
+    >>> cap.distribution(np.array([0.2, 0.8]), bins=2, limits=(0, 1)).edges.tolist()
+    [0.0, 0.5, 1.0]
     """
     bins = checked("bins", bins, Points)
     limits = checked("limits", limits, tuple[float, float] | None)

@@ -35,6 +35,12 @@ class Solution(Shown):
     whose combination of the rows y·x is no longer than the margin. For non-negative weights that holds for
     its positive part. A model with an intercept has `intercepts`, one a unit. A `TwoLayer` always has them,
     and `readout` and `output_threshold` too.
+
+    Examples
+    --------
+    >>> solution = cap.learn(cap.Perceptron(), [[1, 2], [2, 1]], [1, 0])
+    >>> solution.errors, solution.predict([[0, 5]]).tolist()
+    (0, [1])
     """
 
     model: MachineModel

@@ -36,7 +36,14 @@ QUICK, FULL = Sampling(), Sampling(sets=200, trials=2000)
 
 @dataclass(frozen=True)
 class Report(Shown):
-    """What one call of `reproduce` did. `outcomes` has an entry for each figure, such as ``engel-10``."""
+    """What one call of `reproduce` did. `outcomes` has an entry for each figure, such as ``engel-10``.
+
+    Examples
+    --------
+    >>> report = cap.reproduce("garliauskas", figure=1, out="report", workers=1, progress=False)
+    >>> list(report.outcomes), len(report.failed)
+    (['garliauskas-01'], 0)
+    """
 
     page: Path
     seed: int
@@ -100,6 +107,16 @@ def reproduce(
     **running
         `workers`, `executor`, `results` and `progress`, as in `measure`. The result store is
         ``results.db`` in `out` unless `results` names another.
+
+    Returns
+    -------
+    Report
+        Its `page` is the HTML file to open.
+
+    Examples
+    --------
+    >>> cap.reproduce("garliauskas", figure=1, out="report", workers=1, progress=False).page.name
+    'index.html'
     """
     chosen, path = _select(paper, figure), Path(out)
     for key in running:

@@ -19,7 +19,29 @@ Samples = ArrayLike | list[Array]
 def plot_local_fields(
     fields: Samples, *, ax: Axes | None = None, label: str | None = None, bins: int = 40
 ) -> Axes:
-    """The distribution of `local_fields`, as in Fig. 8."""
+    """The distribution of `local_fields`.
+
+    Parameters
+    ----------
+    fields
+        An array of them, or a list with one for each pattern set.
+    ax
+        The axes to draw on. By default new ones.
+    label
+        The name in the legend.
+    bins
+        The number of bins.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> solution = cap.learn(cap.Committee(3, "full"), X, y, "ala", seed=0)
+    >>> ax = cap.plot_local_fields(cap.local_fields(solution, X, y))
+    """
     reach = _reach(fields, 0.999)
     # Zero lies on an edge, since learning leaves a step there.
     histogram = distribution(fields, bins, (-reach * (bins // 2) / max(1, bins - bins // 2), reach))
@@ -29,7 +51,29 @@ def plot_local_fields(
 def plot_embedding_strengths(
     strengths: Samples, *, ax: Axes | None = None, label: str | None = None, bins: int = 40
 ) -> Axes:
-    """The distribution of `embedding_strengths`, as in Fig. 9. The legend gives the share that is zero."""
+    """The distribution of `embedding_strengths`. The legend gives the share that is zero.
+
+    Parameters
+    ----------
+    strengths
+        An array of them, or a list with one for each pattern set.
+    ax
+        The axes to draw on. By default new ones.
+    label
+        The name in the legend.
+    bins
+        The number of bins.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> solution = cap.learn(cap.Committee(3, "full"), X, y, "ala", seed=0)
+    >>> ax = cap.plot_embedding_strengths(cap.embedding_strengths(solution))
+    """
     values = _pooled(strengths)
     reach = _reach(strengths, 0.995)
     # Strengths of exactly zero would hide all the others, so the range starts just above them.
@@ -42,14 +86,58 @@ def plot_embedding_strengths(
 def plot_unit_correlations(
     correlations: Samples, *, ax: Axes | None = None, label: str | None = None, bins: int = 20
 ) -> Axes:
-    """The distribution of `unit_correlations`, as in Fig. 13."""
+    """The distribution of `unit_correlations`.
+
+    Parameters
+    ----------
+    correlations
+        An array of them, or a list with one for each pattern set.
+    ax
+        The axes to draw on. By default new ones.
+    label
+        The name in the legend.
+    bins
+        The number of bins.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> solution = cap.learn(cap.Committee(3, "full"), X, y, "ala", seed=0)
+    >>> ax = cap.plot_unit_correlations(cap.unit_correlations(solution))
+    """
     return _draw(distribution(correlations, bins), "correlation between units  C", ax, label)
 
 
 def plot_overlaps(
     overlaps: Overlaps | list[Overlaps], *, ax: Axes | None = None, label: str | None = None, bins: int = 20
 ) -> Axes:
-    """The distributions of q and, with full wiring, of D, as in Figs. 15 and 16."""
+    """The distributions of q and, with full wiring, of D.
+
+    Parameters
+    ----------
+    overlaps
+        What `overlaps` returned, or a list with that for each pattern set.
+    ax
+        The axes to draw on. By default new ones.
+    label
+        The name in the legend.
+    bins
+        The number of bins.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> solutions = [cap.learn(cap.Committee(3), X, y, seed=seed) for seed in range(3)]
+    >>> ax = cap.plot_overlaps(cap.overlaps(solutions))
+    """
     sets = list(overlaps) if isinstance(overlaps, list | tuple) else [overlaps]
     if not sets or not all(isinstance(one, Overlaps) for one in sets):
         raise CapacitasError("plot_overlaps needs what overlaps returns, or a list of that.")

@@ -56,7 +56,13 @@ class Motion(ABC):
 
 
 class Dynamics(Spec):
-    """An update rule with its options."""
+    """An update rule with its options.
+
+    Examples
+    --------
+    >>> isinstance(cap.Hopfield(dynamics="sync:steps=5").dynamics, cap.Dynamics)
+    True
+    """
 
     analog: ClassVar[bool] = False
     """Whether neurons take real values, whose signs are the result."""

@@ -21,6 +21,13 @@ class Async(TwoState):
         with read noise.
     anneal_from
         A temperature to cool from, down to the model's own, over the first half of the steps.
+
+    Examples
+    --------
+    >>> patterns = np.random.default_rng(0).choice([-1, 1], (5, 200))
+    >>> memory = cap.store(cap.Hopfield(), patterns)
+    >>> memory.recall(patterns, dynamics=cap.Async(steps=20), seed=0).nearest.tolist()
+    [0, 1, 2, 3, 4]
     """
 
     def motion(self, bath: Bath, seed: int) -> Motion:

@@ -30,6 +30,13 @@ class Continuous(Analog):
         The size of u at the start. By default the neuron's own: for most, where F peaks.
     tolerance
         A cue has settled when no |du/dt| exceeds this.
+
+    Examples
+    --------
+    >>> patterns = np.random.default_rng(0).choice([-1, 1], (5, 200))
+    >>> memory = cap.store(cap.Hopfield(neuron="ramp"), patterns)
+    >>> memory.recall(patterns, dynamics=cap.Continuous(duration=20), seed=0).nearest.tolist()
+    [0, 1, 2, 3, 4]
     """
 
     duration: Positive = 100.0

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class MeanField(Analog):
-    """Eq. 16–18 by damped parallel iteration: V ← damping·V + (1 − damping) tanh(WV/T).
+    """Mean activities by damped iteration: V ← damping·V + (1 − damping) tanh(WV/T).
 
     A caller's neuron F takes the place of tanh(·/T).
 
@@ -27,7 +27,18 @@ class MeanField(Analog):
     damping
         The share of the old state that is kept. Without it the iteration can oscillate.
     tolerance
-        A cue has settled when Eq. 18 holds this closely for every neuron.
+        A cue has settled when V = tanh(WV/T) holds this closely for every neuron.
+
+    References
+    ----------
+    Garliauskas (2005), Eq. 16–18.
+
+    Examples
+    --------
+    >>> patterns = np.random.default_rng(0).choice([-1, 1], (5, 200))
+    >>> memory = cap.store(cap.Hopfield(temperature=0.3), patterns)
+    >>> memory.recall(patterns, dynamics=cap.MeanField(steps=60), seed=0).nearest.tolist()
+    [0, 1, 2, 3, 4]
     """
 
     averaged: ClassVar[bool] = True

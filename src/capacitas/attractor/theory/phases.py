@@ -50,9 +50,26 @@ class PhaseDiagram:
 
 
 def phase_diagram(model: Hopfield | None = None, points: int = 41) -> PhaseDiagram:
-    """The three lines, each with `points` points, for ±1 neurons with any synapse, dilution and noise.
+    """The lines that part retrieval, the spin glass and the paramagnet, in load and temperature.
 
     The model's own temperature is replaced by the diagram's axis.
+
+    Parameters
+    ----------
+    model
+        A `Hopfield` model with ±1 neurons, and any synapse, dilution and noise.
+    points
+        The number of points on each line.
+
+    Returns
+    -------
+    PhaseDiagram
+        The lines `retrieval`, `first_order` and `spin_glass`, and `plot`.
+
+    Examples
+    --------
+    >>> round(float(cap.phase_diagram(cap.Hopfield(), points=9).retrieval.alpha.max()), 2)
+    0.14
     """
     points = checked("points", points, Annotated[int, Field(ge=2, le=10_000)])
     model = _checked(problem_of(model).model)

@@ -17,6 +17,11 @@ class Exact(Learner):
     """Finds the weights of maximum margin, or proves that no weights store the patterns.
 
     A margin κ ≥ 0 can be met exactly when the convex hull of the rows y·x is farther than κ from the origin.
+
+    Examples
+    --------
+    >>> cap.learn(cap.Perceptron(), [[1, 2], [2, 1]], [1, -1], cap.Exact()).solved
+    True
     """
 
     title: ClassVar[str] = "exact maximum margin"

@@ -18,6 +18,16 @@ class Sequential(Learner):
 
     A branch sorts the patterns by the votes they have so far, worst first, and stores as many of them as
     it can. That is about twice its number of inputs.
+
+    References
+    ----------
+    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Sec. VI.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((20, 30)), [1, -1] * 10
+    >>> cap.learn(cap.Committee(3), X, y, cap.Sequential()).solved
+    True
     """
 
     title: ClassVar[str] = "sequential branches"

@@ -13,6 +13,22 @@ def cover_probability(count: int, size: int) -> float:
     """The exact probability that a perceptron with `size` inputs stores `count` random labels.
 
     It is 2^(1−p) Σ_{k<N} C(p−1, k), for inputs in general position, unbiased labels and no threshold.
+
+    Parameters
+    ----------
+    count
+        The number of patterns, p.
+    size
+        The number of inputs, N.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(float(cap.cover_probability(100, 50)), 6)
+    0.5
     """
     count, size = checked("count", count, Count), checked("size", size, Count)
     return 1.0 if count <= size else float(special.betainc(count - size, size, 0.5))

@@ -24,9 +24,27 @@ _LEARNT = 2
 
 
 def sequential_capacity(model: Model) -> Fraction:
-    """The load p/N up to which the sequential algorithm stores every pattern. The paper tabulates pK/N.
+    """The load p/N up to which the sequential algorithm stores every pattern.
 
     Unequal votes are trained in the order given, which matters.
+
+    Parameters
+    ----------
+    model
+        A committee tree.
+
+    Returns
+    -------
+    fractions.Fraction
+
+    References
+    ----------
+    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Sec. VI, which tabulates pK/N.
+
+    Examples
+    --------
+    >>> round(float(cap.sequential_capacity(cap.Committee(3))), 3)
+    1.333
     """
     votes, _ = _whole_votes(model, MAX_TOTALS)
     # The mass that ends up wrong is piecewise linear in the load. Bisect until `high` is on the first

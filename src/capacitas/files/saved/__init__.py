@@ -49,7 +49,23 @@ def save(network: Solution | Memory | Classifier, path: FileName) -> None:
 
 
 def load(path: FileName) -> Solution | Memory | Classifier:
-    """The solution, memory or classifier that was saved to `path`. Loading runs no code from the file."""
+    """The solution, memory or classifier that was saved to `path`. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path
+        An ``.npz`` file that a `save` method or a command wrote.
+
+    Returns
+    -------
+    Solution, Memory or Classifier
+
+    Examples
+    --------
+    >>> cap.store(cap.Hopfield(), [[1, -1, 1]]).save("memory.npz")
+    >>> cap.load("memory.npz").patterns.tolist()
+    [[1, -1, 1]]
+    """
     arrays = read_arrays(Path(path))
     if _HEADER not in arrays:
         raise CapacitasError(

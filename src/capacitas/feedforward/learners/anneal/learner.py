@@ -31,6 +31,12 @@ class Anneal(Learner):
     ----------
     steps
         The most passes over the patterns, restarts included. Easy loads stop long before.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> cap.learn(cap.Committee(3), X, y, cap.Anneal(steps=500), seed=0).solved
+    True
     """
 
     title: ClassVar[str] = "annealed message passing"

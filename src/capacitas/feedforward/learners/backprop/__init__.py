@@ -34,6 +34,12 @@ class Backprop(Learner):
         Its slope at the end.
     output_gain
         The factor on the smooth output in the logistic loss.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> cap.learn(cap.Committee(3), X, y, cap.Backprop(), seed=0).solved
+    True
     """
 
     title: ClassVar[str] = "back-propagation"

@@ -67,20 +67,30 @@ class LeastAction(Learner):
 
 
 class ALA(LeastAction):
-    """Adaptive least action, Eq. 39: a step sets the wrong field nearest zero of the worst pattern to 1.
+    """Adaptive least action: a step sets the wrong field nearest zero of the worst pattern to 1.
 
     A parity machine has no worst pattern, and takes its wrong ones in turn.
 
     Parameters
     ----------
     epsilon
-        Give up when the mean step, over the mean squared norm of the weights, falls below this (Eq. 42)
+        Give up when the mean step, over the mean squared norm of the weights, falls below this
         and as many steps as there are patterns have passed without a new least number of errors.
     start
         The embedding strengths at the start: all 0, all +1, all −1, or standard Gaussian.
     steps
-        The most steps to take, since Eq. 42 need never stop a run. By default 1000 for each pattern,
+        The most steps to take, since that test need never stop a run. By default 1000 for each pattern,
         and at most 5000 for each weight.
+
+    References
+    ----------
+    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Eq. 39 and 42.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> cap.learn(cap.Committee(3), X, y, cap.ALA(), seed=0).solved
+    True
     """
 
     title: ClassVar[str] = "adaptive least action"
@@ -93,15 +103,25 @@ class LLA(LeastAction):
     Parameters
     ----------
     epsilon
-        Give up when the mean squared norm of the weights passes its inverse (Eq. 42) and as many steps as
+        Give up when the mean squared norm of the weights passes its inverse and as many steps as
         there are patterns have passed without a new least number of errors.
     start
         The embedding strengths at the start: all 0, all +1, all −1, or standard Gaussian.
     steps
-        The most steps to take, since Eq. 42 need never stop a run. By default 1000 for each pattern,
+        The most steps to take, since that test need never stop a run. By default 1000 for each pattern,
         and at most 5000 for each weight.
     order
         Take the wrong patterns in turn, or the one with the fewest votes first.
+
+    References
+    ----------
+    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Eq. 42.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).standard_normal((40, 30)), [1, -1] * 20
+    >>> cap.learn(cap.Committee(3), X, y, cap.LLA(), seed=0).solved
+    True
     """
 
     title: ClassVar[str] = "linear least action"

@@ -33,7 +33,29 @@ class OverlapCurve:
 
 
 def overlap_curve(model: Model, points: int = 50, *, patterns: Patterns | None = None) -> OverlapCurve:
-    """q(α) of a tree with real weights. The load is explicit in q, so no equation has to be solved."""
+    """The overlap q between two solutions, against the load.
+
+    The load is explicit in q, so no equation has to be solved.
+
+    Parameters
+    ----------
+    model
+        A perceptron or a tree with real weights.
+    points
+        The number of points.
+    patterns
+        The ensemble of patterns.
+
+    Returns
+    -------
+    OverlapCurve
+        Arrays `alpha` and `q`.
+
+    Examples
+    --------
+    >>> len(cap.overlap_curve(cap.Committee(3), points=5).q)
+    5
+    """
     branch = branch_of(_covered(model, patterns))
     q = (np.arange(checked("points", points, Points)) + 0.5) / points
     found = [branch.at(float(logit)) for logit in special.logit(q)]
@@ -51,6 +73,22 @@ def instability_load(model: Model, *, patterns: Patterns | None = None) -> Order
     """The state at which replica symmetry becomes locally unstable. Its `alpha` is that load.
 
     There α Σ_lk (1−q)² E(∂_l ∂_k ln Z)² reaches 1. Here `error` is that of the load.
+
+    Parameters
+    ----------
+    model
+        A perceptron or a tree with real weights.
+    patterns
+        The ensemble of patterns.
+
+    Returns
+    -------
+    OrderParameters
+
+    Examples
+    --------
+    >>> round(cap.instability_load(cap.Committee(3)).alpha, 2)
+    1.73
     """
     problem = _covered(model, patterns)
     branch = branch_of(problem)
