@@ -169,7 +169,7 @@ def test_both_quadratures_for_eq22_agree():
 
 @pytest.mark.slow
 def test_one_step_state_tends_to_the_minimum_of_eq26():
-    found, limit = cap.order_parameters(THREE, 3.13, "1rsb"), cap.predict(THREE)
+    found, limit = cap.order_parameters(THREE, 3.13, "1rsb"), cap.predict(THREE, "1rsb")
     assert found.q0 == pytest.approx(limit.q0, abs=0.004)
     assert found.m / (1 - found.q1) == pytest.approx(limit.c, rel=0.1)
 

@@ -25,7 +25,9 @@ def capacity_against_units(sampling: Sampling, ax: Axes) -> pd.DataFrame:
             "hidden": hidden,
             "root_hidden": math.sqrt(hidden),
             "rs": cap.predict(cap.Committee(hidden), "rs").alpha,
-            "one_step": cap.predict(cap.Committee(hidden), "1rsb").alpha if hidden <= 9 else math.nan,
+            "one_step": cap.predict(cap.Committee(hidden), "1rsb" if hidden > 1 else "rs").alpha
+            if hidden <= 9
+            else math.nan,
             "bound": cap.predict(cap.Committee(hidden), "bound").alpha,
             "asymptote": theory.rs_asymptote(hidden, terms=1),
             "two_terms": theory.rs_asymptote(hidden, terms=2),
