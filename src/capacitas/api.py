@@ -267,6 +267,10 @@ def sample(
     The function returns a dictionary of numbers or arrays. The result has the same keys, with the calls
     along the first axis of each value. `workers`, `executor`, `results` and `progress` are as in `measure`.
 
+    Returns
+    -------
+    dict of numpy.ndarray
+
     Examples
     --------
     >>> def draw(rng, size):

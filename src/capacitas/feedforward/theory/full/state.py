@@ -107,7 +107,9 @@ def _values(energy: Energy, alpha: float, point: Floats) -> dict[str, float]:
 
 def _root(residual: Residual, point: Floats, cheap: Residual) -> Floats:
     """The root near `point`, from the Jacobian of a `cheap` version of the residual."""
-    return root(residual, point, approx_fprime(point, cheap, 1e-3), "The saddle point of Eq. 30")
+    return root(
+        residual, point, approx_fprime(point, cheap, 1e-3), "The saddle point of the fully wired committee"
+    )
 
 
 def _imbalance(energy: Energy, alpha: float, point: Floats) -> Floats:

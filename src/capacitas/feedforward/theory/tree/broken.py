@@ -52,9 +52,11 @@ def one_step_objective(model: Model, q0: float, c: float, *, patterns: Patterns 
     else:
         goal = goal_of(coverage.covered(model, patterns, coverage.broken_obstacle))
         if goal.free_shift:
-            raise CapacitasError("Eq. 26 has no mean field. Use unbiased inputs, or call predict.")
+            raise CapacitasError(
+                "The one-step objective has no mean field. Use unbiased inputs, or call predict."
+            )
         if goal.form == "parity" and q0 > 0 and goal.units > 5:
-            raise CapacitasError("For parity of more than 5 hidden units, Eq. 26 is available only at q0=0.")
+            raise CapacitasError("For parity of more than 5 units, the one-step objective needs q0=0.")
         rungs = (
             averages.parity_ladder(goal.units) if goal.form == "parity" and q0 == 0 else averages.ladder(goal)
         )
@@ -217,7 +219,7 @@ def _descend(
         if (point - start) @ move < 0:
             radius /= 2
         move = point - start
-    raise ConvergenceError("The minimum of Eq. 26 was not found. Use the level 'rs'.")
+    raise ConvergenceError("The minimum over one step of breaking was not found. Use the level 'rs'.")
 
 
 def _polish(

@@ -48,7 +48,7 @@ def state(problem: Problem[Any], alpha: float) -> OrderParameters:
         return OrderParameters(alpha, values, below.error, True, "replica symmetric")
     if progress > 1 - 1e-3:
         raise ConvergenceError(
-            f"alpha={alpha:g} is too near the capacity {capacity.alpha:.6g} for the minimum of Eq. 22 to be "
+            f"alpha={alpha:g} is too near the capacity {capacity.alpha:.6g} for the one-step state to be "
             "resolved. Use a smaller load, or predict for the values at capacity."
         )
     solved_at = onset.alpha + max(progress, _FLAT) * span
@@ -105,7 +105,7 @@ def _minimise(function: Callable[[Floats], float], point: Floats) -> Floats:
         point = point + step / max(1, 4 * size)
         if size < 2e-3:
             return np.asarray(point)
-    raise ConvergenceError("The minimum of Eq. 22 was not found. Try a nearby load, or the level 'rs'.")
+    raise ConvergenceError("The one-step state was not found. Try a nearby load, or the level 'rs'.")
 
 
 def _energy(goal: Goal, rung: int, q0: float, q1: float) -> Energy:
