@@ -235,3 +235,19 @@ def test_a_real_notebook_shows_progress_tables_and_figures(tmp_path):
     assert "<th" in notebook.cells[1].outputs[-1].data["text/html"]
     assert not any(output.output_type == "stream" for output in notebook.cells[1].outputs)
     assert "image/png" in notebook.cells[2].outputs[-1].data
+
+
+def test_theory_alone_is_drawn_in_full_and_names_only_levels_that_are_slow():
+    low, high = cap.compare(cap.WideCommittee()).plot().get_xlim()
+    assert low < 2.65 < 2.94 < high
+    assert "slow" not in cap.predict(cap.Purkinje(), patterns=cap.Patterns(coding_level=0.2), size=80).note
+    assert "'full-rsb' is slow" in cap.predict(cap.Committee(5)).note
+
+
+def test_loads_may_be_parted_by_spaces_or_commas(capsys):
+    tables = []
+    for loads in (["1", "2"], ["1,2"], ["1,", "2"], ["1:2:2"]):
+        options = ["--size", "5", "--trials", "3", "--seed", "0", "--workers", "1"]
+        main(["scan", "perceptron", "--alphas", *loads, *options])
+        tables.append(capsys.readouterr().out)
+    assert len(set(tables)) == 1

@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 import capacitas as cap
 from capacitas.cli.options import Command, Options, group, numbers, with_options
 from capacitas.cli.output import Json, emit
-from capacitas.cli.shared import LOCAL, Compute, ReadingOptions, check_picture, save_picture
+from capacitas.cli.shared import LOCAL, Compute, ReadingOptions, Words, check_picture, save_picture
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import MODELS, Model, Task
 from capacitas.core.patterns import Patterns
@@ -202,8 +202,8 @@ def _scan(kind: type[Model]) -> Command:
         *,
         model: dict[str, Any],
         task: dict[str, Any],
-        alphas: str | None = None,
-        counts: str | None = None,
+        alphas: Words = None,
+        counts: Words = None,
         trials: int = 200,
         measuring: Measuring = _USUAL,
         patterns: dict[str, Any],
@@ -217,7 +217,7 @@ def _scan(kind: type[Model]) -> Command:
         Parameters
         ----------
         alphas
-            The loads, separated by commas, or START:STOP:NUMBER. By default eleven around the usual capacity.
+            The loads, or START:STOP:NUMBER. By default eleven around the usual capacity.
         counts
             In place of the loads: the numbers of patterns.
         trials
@@ -234,7 +234,7 @@ def _scan(kind: type[Model]) -> Command:
         if plot:
             check_picture(plot, inputs)
         loads = {
-            key: _loads(key, text)
+            key: _loads(key, ",".join(word.strip(",") for word in text))
             for key, text in (("alphas", alphas), ("counts", counts))
             if text is not None
         }

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _PICTURE_TYPES = (".png", ".pdf", ".svg")
 
+Words = Annotated[list[str] | None, Parameter(negative=(), consume_multiple=True)]
+
 
 @Parameter(name="*", group=group("Running"), negative=())
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 import capacitas as cap
 from capacitas.cli.output import Json, emit
-from capacitas.cli.shared import LOCAL, Compute, Flag, check_picture, save_picture
+from capacitas.cli.shared import LOCAL, Compute, Flag, Words, check_picture, save_picture
 from capacitas.core.errors import CapacitasError
 from capacitas.core.text import table, with_error
 
@@ -19,7 +19,6 @@ Where = Annotated[
         help="Keep the experiments with this key=value, such as hidden=3 or hidden=[3,5]. May be repeated.",
     ),
 ]
-Levels = Annotated[list[str] | None, Parameter(negative=(), consume_multiple=True)]
 
 
 def run(
@@ -64,7 +63,7 @@ def export(
     *,
     out: Path | None = None,
     theory: Flag = False,
-    level: Levels = None,
+    level: Words = None,
     limits: Flag = False,
     curves: Flag = False,
     trials: Flag = False,
@@ -124,7 +123,7 @@ def plot(
     out: Path,
     kind: Literal["capacity", "success", "basins"] = "capacity",
     x: str | None = None,
-    level: Levels = None,
+    level: Words = None,
     limits: bool = True,
     per_weight: bool | None = None,
     width: float = 8.5,

@@ -316,8 +316,8 @@ def _covering(problem: Problem[Model], quick: bool = False) -> list[Theory[Any]]
 
 
 def _passed_over(problem: Problem[Model]) -> str:
-    quick = _covering(problem, quick=True)
-    slow = " and ".join(repr(theory.level) for theory in _covering(problem) if theory not in quick)
+    quick = [theory.level for theory in _covering(problem, quick=True)]
+    slow = " and ".join(repr(theory.level) for theory in _covering(problem) if theory.level not in quick)
     return f"level {slow} is slow here, so it runs only when asked for by name" if slow else ""
 
 

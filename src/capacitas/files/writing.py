@@ -86,6 +86,9 @@ def write_csv(frame: pd.DataFrame, path: FileName | None) -> None:
             changes = {text: shown for text in column.unique() if (shown := _escaped(text)) is not text}
             if changes:
                 safe.isetitem(place, [changes.get(text, text) for text in column.tolist()])
+        elif dtype == "float64" and frame.iloc[:1000, place].nunique() < 100 < len(frame):
+            # Formatting numbers takes most of the time, so each is formatted once.
+            safe.isetitem(place, frame.iloc[:, place].astype("category").cat.rename_categories(str).array)
     safe.columns = [_escaped(name) for name in frame.columns]
     if path is None:
         sys.stdout.flush()

@@ -71,7 +71,7 @@ def plot_success(
 def _extent(loads: list[float], lines: Sequence[Prediction]) -> tuple[float, float]:
     bounds = [line for line in lines if line.kind == "rigorous bound"]
     valid = [line.alpha for line in lines if not (loads and any(map(line.exceeds, bounds)))]
-    valid.sort(key=lambda alpha: abs(alpha - np.median(loads or valid)))
+    valid = sorted(valid, key=lambda alpha: abs(alpha - np.median(loads or valid)))
     core = [*loads, *valid[:1]] or [0.0, 1.0]
     low, high = min(core), max(core)
     for alpha in valid:
