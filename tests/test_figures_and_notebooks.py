@@ -67,7 +67,8 @@ def test_one_call_draws_points_limits_and_theory_within_a_column(committees):
 
 def test_a_frame_adds_theory_limits_and_intervals_per_weight(committees):
     row = committees.frame(theory="rs", limits=True).query("wiring == 'full' and hidden == 3").iloc[0]
-    assert row["theory.rs"] == 3 * row["theory.rs_per_weight"] == pytest.approx(25.0775, abs=1e-3)
+    assert row["theory.rs"] == pytest.approx(25.0775, abs=1e-3)
+    assert row["theory.rs_per_weight"] == row["theory.rs"] / 3
     assert row.limit_low < 9 < row.limit_high
     assert row.low_per_weight == pytest.approx(row.low / 3)
     assert row.limit_per_weight == pytest.approx(row.limit / 3)
