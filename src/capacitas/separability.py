@@ -17,6 +17,7 @@ from capacitas.core.model import MODELS, Model, Reach, Task
 from capacitas.core.precision import Precision
 from capacitas.core.seeds import settle_seed
 from capacitas.core.spec import Count, checked
+from capacitas.core.threads import one_thread
 from capacitas.experiments.engine import Running, execute
 from capacitas.experiments.experiment import build_task, task_options
 from capacitas.experiments.fit import Tally
@@ -24,7 +25,6 @@ from capacitas.experiments.identity import Identity, identify
 from capacitas.experiments.manifold_jobs import Averaging, Batches, Narrowing, Stopping
 from capacitas.experiments.manifold_results import ClassGeometry, ManifoldCapacities, ManifoldCapacity, pooled
 from capacitas.experiments.store import writing
-from capacitas.experiments.workers import one_blas_thread
 from capacitas.manifolds.classes import Manifolds, Shares, manifolds_of
 from capacitas.manifolds.cone import DRAWS_A_TRIAL, Cone, shuffled_dimension
 from capacitas.manifolds.dichotomies import Dichotomies
@@ -154,7 +154,7 @@ def manifold_capacity(
         return _METHODS[method](analysis)
 
     found = []
-    with one_blas_thread():
+    with one_thread():
         for name, whole in sets.items():
             parts = [analysed(name, repeat) for repeat in range(repeats or 1)]
             found.append(pooled(parts, shares.left_out(whole)) if repeats else parts[0])

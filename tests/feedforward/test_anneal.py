@@ -8,6 +8,7 @@ from sklearn.datasets import load_digits
 
 import capacitas as cap
 from capacitas.feedforward.learners.anneal import soft_fit
+from capacitas.feedforward.task import LearningTask
 
 TREE, FULL = cap.Committee(hidden=3), cap.Committee(hidden=3, wiring="full")
 BINARY = cap.Perceptron(weight_type="binary")
@@ -192,7 +193,7 @@ def test_inputs_that_are_all_zero_end_with_finite_weights(model, value):
 
 
 def test_a_tie_that_only_float64_sees_does_not_end_the_search():
-    """With w = (1, 1, 1, 1) the first field is zero, but positive once the row is rounded to int16."""
+    """With w = (1, 1, 1, 1) the first field is zero, but positive once the row is rounded to 16 bits."""
     solution = anneal(BINARY, np.vstack([[3, -1, -1, -1], np.eye(4)]), np.ones(5))
     assert (solution.errors, solution.steps) == (1, 3000)
 
@@ -225,3 +226,14 @@ def test_soft_fit_finds_the_rule_behind_noisy_labels(count):
     noisy = np.where(np.arange(count) % 10, rule[:count], -rule[:count])
     weights = soft_fit(FULL.machine, X[:count], noisy, np.random.default_rng(0))
     assert FULL.machine.right(weights, X[count:], rule[count:]).mean() > (0.88 if count < 1000 else 0.97)
+
+
+def test_a_trial_on_signs_holds_them_as_bits():
+    task, count, size = LearningTask(model=TREE, patterns=cap.Patterns("binary")), 9600, 4800
+    assert task.trial(size, 1000, np.random.default_rng(0)) == 1
+    tracemalloc.start()
+    score = task.trial(size, count, np.random.default_rng(0))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert score == 1
+    assert peak < min(count * size / 2, task.bytes_needed(size, count))

@@ -1,13 +1,18 @@
 """The compiled step of anneal, against enumeration and a plain NumPy statement of it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_ndtr, logsumexp
+from threadpoolctl import threadpool_limits
 
 import capacitas as cap
-from capacitas.feedforward.learners.anneal import coordinates
+from capacitas.core import threads
+from capacitas.core.patterns import RandomBits, random_signs
+from capacitas.feedforward.learners.anneal import coordinates, layout, packing, products
 from capacitas.feedforward.learners.anneal.cloud import Cloud
 from capacitas.feedforward.learners.anneal.diagram import diagram
 from capacitas.feedforward.learners.anneal.schedule import PLANS, Phase
@@ -25,14 +30,15 @@ MODELS = [
 
 
 def problem(machine, count=203, inputs=21):
-    """A fresh cloud, with its unit rows (unit, pattern, input), their offsets and the labels."""
+    """A fresh cloud that always reads its rows in full, with those (unit, pattern, input) and their offsets."""
     rng = np.random.default_rng(0)
     X = rng.standard_normal((count, inputs * machine.blocks)) * rng.uniform(0.5, 2, (count, 1))
     y = rng.choice(np.int8([-1, 1]), count)
     rows = np.repeat(np.split(X, machine.blocks, axis=1), machine.hidden // machine.blocks, axis=0)
     norms = np.linalg.norm(rows, axis=2)
     offsets = (machine.hidden_threshold + machine.margin * y) * np.sqrt(inputs) / norms
-    cloud = Cloud(coordinates.plain_frame(machine, X, y), machine, rng)
+    frame = coordinates.plain_frame(machine, X, y)
+    cloud = Cloud(replace(frame, packed=frame.packed._replace(blur=np.inf)), machine, rng)
     return cloud, X, y, rows / norms[:, :, None], offsets
 
 
@@ -85,7 +91,8 @@ def test_steps_follow_the_numpy_statement():
         t = np.einsum("lpn,ln->lp", rows, w) / width - force
         change = phase.renewal * (enumerated_forces(machine.output, t, y) - force)
         force += change
-        pull = np.einsum("lpn,lp->ln", rows, force + phase.lead * change)
+        pulls = force + phase.lead * change
+        pull = np.einsum("lpn,lp->ln", rows, pulls * (np.abs(pulls) >= 0.03))  # the faintest are left out
         velocity = phase.momentum * velocity + phase.rate * (pull - w * np.mean(w * pull, axis=1)[:, None])
         velocity *= np.minimum(1, 1.5 / np.sqrt(np.mean(velocity**2, axis=1)))[:, None]
         w += width * velocity
@@ -141,3 +148,80 @@ def test_the_runs_use_up_the_budget_exactly(budget, plan):
     later = [phase.steps for run in plan.later_runs(budget - first) for phase in run]
     assert first + sum(later) == budget
     assert min([first, *later]) > 0
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "heavy tails", "signs", "bits", "aligned"])
+def test_the_whole_number_products_are_those_of_numpy(monkeypatch, kind):
+    """Aligned rows of this length would overflow int32 if the weights used all of int16."""
+    rng, size = np.random.default_rng(1), 9001 if kind == "aligned" else 77
+    X = rng.standard_cauchy((45, size)) if kind == "heavy tails" else rng.standard_normal((45, size))
+    X = X if kind in ("gaussian", "heavy tails") else np.sign(X)
+    monkeypatch.setattr(packing, "BITS_FROM", 0 if kind == "bits" else np.inf)
+    packed = coordinates.plain_frame(cap.Perceptron().machine, X, np.ones(45, np.int8)).packed
+    assert packed.rows.dtype == (np.uint8 if kind == "bits" else np.int8)
+    weights = np.zeros(packed.rates.shape, np.float32)
+    weights[0, :size] = 1.99 * X[0] if kind == "aligned" else rng.standard_normal(size)
+    (tally, (scratch,)), rounded = layout.new_work(packed, 1), layout.new_rounded(*weights.shape)
+    rows, planes = X / np.linalg.norm(X, axis=1, keepdims=True), len(packed.rows)
+    products.round_weights(weights, rounded)
+    products.tile_fields(packed, rounded, scratch, 0, 48, planes, packed.scales, 0.0)
+    np.testing.assert_allclose(scratch.fields[0, :45], rows @ weights[0, :size], rtol=1e-3, atol=1e-3)
+    scratch.fields[0, :45] = pulls = rng.choice([-3, -0.5, 0, 0.1, 2], 45)
+    products.tile_gradient(packed, scratch, tally.gradients[0], 0, 48, planes)
+    error = tally.gradients[0, 0, :size] - pulls @ rows
+    assert np.linalg.norm(error) < 0.01 * np.linalg.norm(pulls @ rows)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        cap.Committee(3),
+        cap.Committee(3, "full", margin=0.1, intercept=True),
+        cap.Committee(3, weight_type="binary"),
+        cap.TwoLayer(4),
+        cap.TwoLayer(3, "tanh", "tree"),
+    ],
+    ids=str,
+)
+def test_the_number_of_threads_changes_no_bit(monkeypatch, model):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((1700, 60)), rng.choice([-1, 1], 1700)
+    monkeypatch.setattr(layout, "WORTH_THREADS", 0)
+    found = []
+    for count in (1, 2, 4):
+        monkeypatch.setattr(layout, "thread_count", lambda _, count=count: count)
+        solution = cap.learn(model, X, y, cap.Anneal(steps=150), seed=0)
+        assert solution.steps == 150
+        found.append(solution.weights)
+    assert all(np.array_equal(weights, found[0]) for weights in found)
+
+
+def test_parts_add_up_to_the_whole(monkeypatch):
+    clouds = []
+    for least in (np.inf, 0):
+        monkeypatch.setattr(layout, "WORTH_THREADS", least)
+        clouds.append(problem(cap.Committee(3, margin=0.1, intercept=True).machine, count=1700)[0])
+        clouds[-1].run(Phase((0.7,), 2), 0, 2)
+    whole, parted = clouds
+    assert (len(whole.state.tally.errors), len(parted.state.tally.errors)) == (1, 4)
+    np.testing.assert_allclose(parted.state.weights, whole.state.weights, atol=0.02)
+    np.testing.assert_allclose(parted.state.constants, whole.state.constants, atol=0.02)
+
+
+def test_threads_keep_to_the_limits_of_blas_and_of_trials():
+    with threadpool_limits(1):
+        assert threads.thread_count(1e9) == 1
+    with threads.one_thread():
+        assert threads.thread_count(1e9) == 1
+
+
+def test_an_error_on_any_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        threads.share(lambda piece: 1 / piece, range(-50, 50), 3)
+
+
+def test_random_bits_are_the_same_signs_in_any_runs_of_rows():
+    bits, signs = RandomBits(np.random.default_rng(0), 9, 13), random_signs(np.random.default_rng(0), (9, 13))
+    words = np.random.default_rng(0).bit_generator.random_raw(2)
+    np.testing.assert_array_equal(signs.ravel() > 0, np.unpackbits(words.view(np.uint8))[:117])
+    np.testing.assert_array_equal(np.vstack([bits[:2], bits[2:7], bits[7:20]]), signs)

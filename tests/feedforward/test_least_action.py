@@ -97,7 +97,7 @@ def test_a_start_sets_every_strength(start, value):
 
 
 @pytest.mark.parametrize("epsilon", [0.02, 0.1, 1])
-def test_a_run_stops_at_the_first_window_that_meets_equation_42_and_sets_no_record(epsilon):
+def test_a_run_stops_at_the_first_window_that_stalls_and_sets_no_record(epsilon):
     X, y = random_set(90, 24)
     rows, x = unit_rows(TREE, X, y), np.zeros((3, 90))
     errors, window_start = [90], 0
@@ -110,7 +110,7 @@ def test_a_run_stops_at_the_first_window_that_meets_equation_42_and_sets_no_reco
             window_start = x.sum()
     solution = cap.learn(TREE, X, y, cap.LLA(epsilon=epsilon))
     assert (solution.steps, solution.errors) == (taken, min(errors))
-    assert "Eq. 42" in solution.reason
+    assert "changed by less than epsilon" in solution.reason
 
 
 def test_a_run_that_keeps_improving_outlasts_equation_42():

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from capacitas.core.errors import CapacitasError
+from capacitas.core.threads import share, thread_count
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -60,11 +61,18 @@ def finite_matrix(values: ArrayLike, what: str) -> Array:
     array = numeric(values, what)
     if array.ndim != 2:
         raise CapacitasError(f"{what} must have one pattern a row (2 dimensions), not shape {array.shape}.")
-    if array.dtype.kind == "f" and not (np.isfinite(array.min()) and np.isfinite(array.max())):
+    if array.dtype.kind == "f" and not _is_finite(array):
         row, column = np.argwhere(~np.isfinite(array))[0]
         cause = "NaN" if np.isnan(array[row, column]) else "an infinite value"
         raise CapacitasError(f"{what} has {cause} at row {row}, column {column}. Fill it or drop the row.")
     return array
+
+
+def _is_finite(matrix: Array) -> bool:
+    rows, finite = matrix.T if matrix.flags.f_contiguous else matrix, []
+    parts = slabs(len(rows), rows.shape[1], 2**19)
+    share(lambda part: finite.append(np.isfinite(rows[part]).all()), parts, thread_count(rows.size))
+    return all(finite)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -206,14 +207,29 @@ def _shaped(made: Any, what: str, count: int, size: int) -> Array:
 def random_signs(rng: np.random.Generator, shape: tuple[int, ...], mean: float = 0.0) -> Signs:
     """Independent ±1 values with the given mean."""
     if mean:
-        bits = (rng.random(shape, dtype=np.float32) < (1 + mean) / 2).view(np.int8)
-    else:
-        total = int(np.prod(shape))
-        words = rng.bit_generator.random_raw(-(-total // 64))
-        bits = np.unpackbits(words.view(np.uint8), count=total).view(np.int8).reshape(shape)
-    bits += bits
-    bits -= 1
-    return bits
+        return signs_of(rng.random(shape, dtype=np.float32) < (1 + mean) / 2)
+    return RandomBits(rng, 1, math.prod(shape))[:].reshape(shape)
+
+
+class RandomBits:
+    """A matrix of fair ±1 values that is kept as bits, for code that reads it in runs of rows."""
+
+    def __init__(self, rng: np.random.Generator, count: int, size: int) -> None:
+        self.shape, self.size = (count, size), count * size
+        self._octets = rng.bit_generator.random_raw(-(-self.size // 64)).view(np.uint8)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> Signs:
+        start, stop = (row * self.shape[1] for row in rows.indices(len(self))[:2])
+        bits = np.unpackbits(self._octets[start // 8 : -(-stop // 8)]).view(np.int8)
+        bits += bits  # in place, since a copy would double the peak
+        bits -= 1
+        return bits[start % 8 :][: stop - start].reshape(-1, max(1, self.shape[1]))
+
+    def __array__(self, *_: Any, **__: Any) -> Signs:
+        return self[:]
 
 
 class Dataset:

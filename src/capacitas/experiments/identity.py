@@ -13,7 +13,7 @@ from capacitas.core.patterns import Dataset
 from capacitas.core.spec import Spec, plain
 from capacitas.experiments.code import Code
 
-REVISIONS = {"recall": 2, "continuous": 2}
+REVISIONS = {"recall": 2, "continuous": 2, "anneal": 2}
 """The built-in specs whose seeded results have changed, by name. Raise one whenever they change again, which
 tests/experiments/test_identity.py notices. A change to a library function goes under "library"."""
 

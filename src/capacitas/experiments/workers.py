@@ -18,12 +18,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import usable_bytes
 from capacitas.core.model import Score
+from capacitas.core.threads import one_thread
 from capacitas.core.version import VERSION
 from capacitas.experiments.job import Job, Record, Trial
 from capacitas.experiments.parcel import PACKED_HERE, Parcel, Share, pack
@@ -59,7 +59,7 @@ def run_batch(batch: Batch, *arrays: Any) -> list[Record]:
         raise CapacitasError(f"A worker has capacitas {VERSION} and the driver {batch.version}. Match them.")
     trial = batch.trial.open(arrays) if isinstance(batch.trial, Parcel) else batch.trial
     records: list[Record] = []
-    with one_blas_thread():
+    with one_thread():
         for count, index in batch.trials:
             start = time.perf_counter()
             key = (*divmod(int(batch.stream, 16), 2**32), count, index)
@@ -69,18 +69,6 @@ def run_batch(batch: Batch, *arrays: Any) -> list[Record]:
                 raise CapacitasError(f"A trial's score must lie between 0 and 1, not {outcome}.")
             records.append((outcome, time.perf_counter() - start, *details))
     return records
-
-
-def one_blas_thread() -> Any:
-    """Threads inside BLAS would compete with other workers, and change sums with their number."""
-    return _thread_pools().limit(limits=1)
-
-
-@cache
-def _thread_pools() -> Any:
-    import scipy.linalg  # noqa: F401 - SciPy has a BLAS of its own, which must be loaded to be found
-
-    return ThreadpoolController()
 
 
 @dataclass
@@ -134,7 +122,7 @@ def open_pool(workers: int | None, executor: Executor | None, trial_bytes: float
         if executor is None:
             pool = stack.enter_context(_local_pool(workers, trial_bytes, to_file))
         else:
-            stack.enter_context(one_blas_thread())  # the executor's workers may be threads of this process
+            stack.enter_context(one_thread())  # the executor's workers may be threads of this process
             pool = Pool(partial(_submit, executor), workers or 16, 4 * (workers or 256), shared=True)
             pool.threads = isinstance(executor, ThreadPoolExecutor)
             if isinstance(executor, ProcessPoolExecutor):

@@ -10,6 +10,7 @@ import numpy as np
 
 from capacitas.core.arrays import Array, Floats, Signs, slabs
 from capacitas.core.registry import Choice
+from capacitas.core.threads import share, thread_count
 from capacitas.feedforward.outputs import Output
 from capacitas.feedforward.weights import WEIGHT_SETS, Discrete, WeightSet
 from capacitas.feedforward.wiring import WIRINGS, Wiring
@@ -104,10 +105,15 @@ class Machine:
         """w·x of a laid-out machine in float64, one row a pattern and one column a unit."""
         grouped = weights.reshape(self.blocks, self.hidden // self.blocks, -1).transpose(0, 2, 1)
         sums = np.empty((len(inputs), self.hidden))
-        for part in slabs(len(inputs), inputs.shape[1], _ENTRIES_AT_ONCE):
+
+        def fill(part: slice) -> None:
             rows = np.asarray(inputs[part], dtype=np.float64)
             by_block = rows.reshape(len(rows), self.blocks, -1).transpose(1, 0, 2) @ grouped
             sums[part] = by_block.transpose(1, 0, 2).reshape(len(rows), -1)
+
+        parts = slabs(len(inputs), inputs.shape[1], _ENTRIES_AT_ONCE)
+        # BLAS brings its own threads to a product with several units.
+        share(fill, parts, thread_count(inputs.size) if self.hidden == self.blocks else 1)
         return sums
 
     def fields(self, weights: Floats, inputs: Array, extras: Extras = NO_EXTRAS) -> Floats:

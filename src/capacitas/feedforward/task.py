@@ -11,9 +11,11 @@ import numpy as np
 from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
 from capacitas.core.model import Reach, Score, Task
+from capacitas.core.patterns import RandomBits
 from capacitas.core.registry import Choice
 from capacitas.core.spec import as_text
 from capacitas.feedforward.learners import LEARNERS, Learner, choose_learner
+from capacitas.feedforward.learners.anneal import Anneal
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.models import MachineModel
 from capacitas.feedforward.training import (
@@ -53,11 +55,11 @@ class LearningTask(Task):
         return f"{self.learner.title} ({options})" if options else self.learner.title
 
     def rivals(self) -> list[Self]:
-        """The paper's algorithm, beside any other."""
-        paper = LEARNERS.resolve("ala")
-        if self.learner.name == paper.name or paper.obstacle(self._machine.laid_out):
+        """Adaptive least action, the classic algorithm, beside any other."""
+        classic = LEARNERS.resolve("ala")
+        if self.learner.name == classic.name or classic.obstacle(self._machine.laid_out):
             return []
-        return [replace(self, learner=paper)]
+        return [replace(self, learner=classic)]
 
     @cached_property
     def _resolved(self) -> tuple[Array, int, bool]:
@@ -97,14 +99,26 @@ class LearningTask(Task):
             start, _MOST_PER_WEIGHT * weights, f"that is {_MOST_PER_WEIGHT} patterns a weight", smooth=True
         )
 
+    def _as_bits(self, size: int) -> bool:
+        """Whether the patterns can stay bits: they are fair signs, and the learner reads runs of rows."""
+        learner, fair = self.learner, self.patterns.kind == "binary" and self.patterns.plain
+        return fair and not self.data and isinstance(learner, Anneal) and learner.streams(self._machine, size)
+
     def bytes_needed(self, size: int, count: int) -> float:
+        if self._as_bits(size):
+            return (
+                2**24 + count * (size / 4 + 128.0 * self._machine.hidden) + 320 * size * self._machine.hidden
+            )
         return (
             16.0 if self.patterns.covariance or self.patterns.rank else 4.0
         ) * count * size + bytes_to_learn(self.learner, self._machine, count, size)
 
     def trial(self, size: int, count: int, rng: np.random.Generator) -> float:
         machine = self._machine
-        if self.data is None:
+        if self._as_bits(size):
+            inputs = cast(Array, RandomBits(rng, count, size))
+            labels = self.patterns.labels(rng, inputs)
+        elif self.data is None:
             inputs, labels = self.patterns.examples(rng, count, size, machine.blocks)
             inputs = machine.gathered(inputs)
         else:

@@ -13,9 +13,9 @@ LANES = 16
 _CACHE_LINE = 64
 
 
-def padded(count: int) -> int:
-    """The least whole number of lanes that holds `count` entries."""
-    return -(-count // LANES) * LANES
+def padded(count: int, unit: int = LANES) -> int:
+    """The least multiple of `unit` that holds `count` entries."""
+    return -(-count // unit) * unit
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:

@@ -6,21 +6,24 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[F], F]:
+def kernel(*, fastmath: bool = False, inline: bool = False, borrowing: bool = False) -> Callable[[F], F]:
     """Compile on first call, without the GIL, and cache on disk wherever a folder is writable.
 
     The cache notices edits only to the kernel's own file, so keep a kernel with the helpers it calls.
     A running kernel never sees Ctrl-C: keep each call under a tenth of a second.
+    A `borrowing` kernel makes no arrays, and so counts no references, over which threads would queue.
     """
     options = {
         "nogil": True,
         "fastmath": fastmath,
         "error_model": "numpy",
         "inline": "always" if inline else "never",
+        "_nrt": not borrowing,
     }
 
     def compile_lazily(function: F) -> F:
@@ -30,6 +33,11 @@ def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[F], F]:
         return cast(F, compiled)
 
     return compile_lazily
+
+
+def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """An LLVM instruction for kernels, which call it without the first argument, Numba's typing context."""
+    return cast(Callable[..., Any], intrinsic(definition))
 
 
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]

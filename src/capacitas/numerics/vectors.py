@@ -1,4 +1,4 @@
-"""Sixteen float32 numbers as one value inside a kernel, which LLVM maps to the processor's own vectors.
+"""Sixteen numbers as one value inside a kernel, which LLVM maps to the processor's own vectors.
 
 Numba's loop vectoriser loses most of its speed on rows of a hundred entries and cannot share a load
 between rows, so the kernels say what to vectorise. Arithmetic mixes lanes with plain numbers. Arrays
@@ -8,41 +8,50 @@ Numba's cache does not notice edits here: after one, delete the `__pycache__` be
 """
 
 import operator
-from collections.abc import Callable
-from typing import Any, cast
+from collections.abc import Sequence
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from capacitas.numerics.alignment import LANES
+from capacitas.numerics.jit import instruction
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_POSITIONS = ir.VectorType(ir.IntType(32), LANES)
+VECTOR = ir.VectorType(ir.FloatType(), LANES)
+INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
     pass
 
 
-_lanes = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+LANES_TYPE, SUMS_TYPE = _LanesType("Lanes"), _LanesType("Sums")
+register_model(_LanesType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR if kind == LANES_TYPE else INTEGERS)
+)
 
 
-def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
-    """Kernels call the result without the first argument, which is Numba's typing context."""
-    return cast(Callable[..., Any], intrinsic(definition))
+def integers(bits: int, count: int) -> Any:
+    return ir.VectorType(ir.IntType(bits), count)
+
+
+def shuffled(builder: Any, low: Any, high: Any, order: Sequence[int]) -> Any:
+    return builder.shuffle_vector(low, high, integers(32, len(order))(list(order)))
+
+
+def repeated(builder: Any, number: Any, count: int = LANES) -> Any:
+    first = builder.insert_element(ir.VectorType(number.type, count)(None), number, ir.IntType(32)(0))
+    return shuffled(builder, first, first, [0] * count)
 
 
 def _vectors(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
     """The arguments as vectors, with each plain number repeated in all lanes."""
     vectors = []
     for kind, value in zip(kinds, values, strict=True):
-        if kind != _lanes:
-            number = context.cast(builder, value, kind, types.float32)
-            first = builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
-            value = builder.shuffle_vector(first, first, _POSITIONS(None))
+        if kind != LANES_TYPE:
+            value = repeated(builder, context.cast(builder, value, kind, types.float32))
         vectors.append(value)
     return vectors
 
@@ -54,13 +63,15 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
 
 
-def _define_arithmetic(operation: Any, instruction: str) -> None:
+def _define_arithmetic(operation: Any, name: str) -> None:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = _vectors(context, builder, signature.args, values)
-        return getattr(builder, instruction)(*operands, flags=("contract",))
+        return getattr(builder, name)(*operands, flags=("contract",))
 
-    type_callable(operation)(lambda _: lambda left, right: _lanes if _lanes in (left, right) else None)
-    for kinds in ((_lanes, _lanes), (_lanes, types.Number), (types.Number, _lanes)):
+    type_callable(operation)(
+        lambda _: lambda left, right: LANES_TYPE if LANES_TYPE in (left, right) else None
+    )
+    for kinds in ((LANES_TYPE, LANES_TYPE), (LANES_TYPE, types.Number), (types.Number, LANES_TYPE)):
         lower_builtin(operation, *kinds)(emit)
 
 
@@ -70,34 +81,51 @@ _define_arithmetic(operator.mul, "fmul")
 _define_arithmetic(operator.truediv, "fdiv")
 
 
-@_instruction
+@instruction
 def spread(_: Any, number: Any) -> Any:
     """`number` in every lane."""
-    return _lanes(number), lambda context, builder, _, values: _vectors(context, builder, [number], values)[0]
+    return LANES_TYPE(number), lambda context, builder, _, values: _vectors(
+        context, builder, [number], values
+    )[0]
 
 
-@_instruction
+@instruction
 def load(_: Any, array: Any, start: Any) -> Any:
     """The entries from `start` on, of a float32 or signed integer array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         entries = builder.load(_address(context, builder, signature, values), align=1)
-        return entries if array.dtype == types.float32 else builder.sitofp(entries, _VECTOR)
+        return entries if array.dtype == types.float32 else builder.sitofp(entries, VECTOR)
 
-    return _lanes(array, types.intp), emit
+    return LANES_TYPE(array, types.intp), emit
 
 
-@_instruction
+@instruction
+def prefetch(_: Any, array: Any, start: Any) -> Any:
+    """Start to read this place into the cache. The bits of a uint8 array need no such help."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        if array.dtype != types.uint8:
+            place = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+            place = builder.bitcast(place, ir.IntType(8).as_pointer())
+            options = [ir.IntType(32)(option) for option in (0, 3, 1)]  # to read, to keep, and data
+            kind = ir.FunctionType(ir.VoidType(), [place.type, *(option.type for option in options)])
+            builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [place, *options])
+
+    return types.none(array, types.intp), emit
+
+
+@instruction
 def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     """Write the entries from `start` on, of a float32 array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, signature, values), align=1)
 
-    return types.none(array, types.intp, _lanes), emit
+    return types.none(array, types.intp, LANES_TYPE), emit
 
 
-@_instruction
+@instruction
 def if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """In each lane, `then` if left > right and else `otherwise`."""
 
@@ -105,26 +133,25 @@ def if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
         a, b, yes, no = _vectors(context, builder, signature.args, values)
         return builder.select(builder.fcmp_ordered(">", a, b), yes, no)
 
-    return _lanes(left, right, then, otherwise), emit
+    return LANES_TYPE(left, right, then, otherwise), emit
 
 
-@_instruction
+@instruction
 def look_up(_: Any, table: Any, places: Any) -> Any:
     """For float32 rows of four, the whole parts of `places` and then each column at those rows."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(table)(context, builder, values[0]).data
         rows = builder.bitcast(data, ir.VectorType(ir.FloatType(), 4).as_pointer())
-        whole = builder.fptosi(values[1], _POSITIONS)
-
-        def shuffled(low: Any, high: Any, order: list[int]) -> Any:
-            return builder.shuffle_vector(low, high, ir.VectorType(ir.IntType(32), len(order))(order))
+        whole = builder.fptosi(values[1], INTEGERS)
 
         def joined(low: Any, high: Any) -> Any:
-            return shuffled(low, high, list(range(2 * low.type.count)))
+            return shuffled(builder, low, high, range(2 * low.type.count))
 
         def mixed(low: Any, high: Any, order: tuple[int, ...]) -> Any:
-            return shuffled(low, high, [start + place for start in range(0, LANES, 4) for place in order])
+            return shuffled(
+                builder, low, high, [start + place for start in range(0, LANES, 4) for place in order]
+            )
 
         found = [
             builder.load(builder.gep(rows, [builder.extract_element(whole, ir.IntType(32)(lane))]), align=4)
@@ -136,42 +163,42 @@ def look_up(_: Any, table: Any, places: Any) -> Any:
         )
         pairs = [[mixed(*two, (k, 16 + k, k + 1, 17 + k)) for two in ((a, b), (c, d))] for k in (0, 2)]
         columns = [mixed(ab, cd, (k, k + 1, 16 + k, 17 + k)) for ab, cd in pairs for k in (0, 2)]
-        return context.make_tuple(builder, signature.return_type, [builder.sitofp(whole, _VECTOR), *columns])
+        return context.make_tuple(builder, signature.return_type, [builder.sitofp(whole, VECTOR), *columns])
 
-    return types.UniTuple(_lanes, 5)(table, _lanes), emit
+    return types.UniTuple(LANES_TYPE, 5)(table, LANES_TYPE), emit
 
 
-@_instruction
+@instruction
 def root(_: Any, value: Any) -> Any:
     """The square root of each lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        kind = ir.FunctionType(VECTOR, [VECTOR])
         return builder.call(get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), values)
 
-    return _lanes(_lanes), emit
+    return LANES_TYPE(LANES_TYPE), emit
 
 
-@_instruction
+@instruction
 def fold(_: Any, low: Any, high: Any) -> Any:
     """The sums of neighbouring lanes: eight from `low`, then eight from `high`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        halves = [_POSITIONS(list(range(first, 2 * LANES, 2))) for first in (0, 1)]
-        return builder.fadd(*(builder.shuffle_vector(*values, half) for half in halves))
+        return builder.fadd(
+            *(shuffled(builder, values[0], values[1], range(first, 2 * LANES, 2)) for first in (0, 1))
+        )
 
-    return _lanes(_lanes, _lanes), emit
+    return LANES_TYPE(LANES_TYPE, LANES_TYPE), emit
 
 
-@_instruction
+@instruction
 def total(_: Any, value: Any) -> Any:
     """The sum of the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         sums = values[0]
         for distance in (8, 4, 2, 1):
-            partners = _POSITIONS([lane ^ distance for lane in range(LANES)])
-            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, partners))
+            sums = builder.fadd(sums, shuffled(builder, sums, sums, [k ^ distance for k in range(LANES)]))
         return builder.extract_element(sums, ir.IntType(32)(0))
 
-    return types.float32(_lanes), emit
+    return types.float32(LANES_TYPE), emit

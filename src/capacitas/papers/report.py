@@ -16,10 +16,10 @@ from capacitas.core.errors import CapacitasError, unknown
 from capacitas.core.seeds import settle_seed
 from capacitas.core.spec import Count, checked
 from capacitas.core.text import Sheet, Shown
+from capacitas.core.threads import one_thread
 from capacitas.core.version import VERSION
 from capacitas.experiments.engine import Running
 from capacitas.experiments.store import writing
-from capacitas.experiments.workers import one_blas_thread
 from capacitas.files.writing import refuse_overwrite, write_csv
 from capacitas.papers import engel, garliauskas
 from capacitas.papers.claims import Finding, Verdict
@@ -129,7 +129,7 @@ def reproduce(
     changing = [LOCK] if running.get("results") else [LOCK, STORE, f"{STORE}.lock", f"{STORE}-journal"]
     store = running["results"] = running.get("results") or path / STORE
     sampling = replace(sizes, seed=seed, running=running)
-    with open_folder(path, names + changing) as folder, one_blas_thread():
+    with open_folder(path, names + changing) as folder, one_thread():
         folder.reserve(changing)
         with writing(store):  # a store that cannot be used is one refusal, not a page of failed figures
             pass

@@ -6,6 +6,9 @@ from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product, Vote
 from capacitas.feedforward.smooth import SmoothMachine
 
+CHEAP_TO_WHITEN = 256
+"""A receptive field with more inputs than this is whitened only if it needs to be."""
+
 
 def signs_only(machine: Machine) -> str | None:
     """Why `machine` is not a committee or parity machine in which only the signs of the fields count."""

@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from capacitas.core.arrays import Array, Floats
+from capacitas.core.threads import share
 from capacitas.feedforward.learners.anneal.coordinates import Frame, level_unit
 from capacitas.feedforward.learners.anneal.diagram import diagram
 from capacitas.feedforward.learners.anneal.kernels import run_steps
-from capacitas.feedforward.learners.anneal.layout import BEST_INTERCEPT, GAIN, MEAN_SIZE, TILE, Scratch, State
+from capacitas.feedforward.learners.anneal.layout import (
+    BEST_INTERCEPT,
+    GAIN,
+    MEAN_SIZE,
+    Scratch,
+    State,
+    new_rounded,
+    new_work,
+)
+from capacitas.feedforward.learners.anneal.products import round_weights
 from capacitas.feedforward.learners.anneal.schedule import Phase
 from capacitas.feedforward.machine import NO_EXTRAS, Extras, Machine
 from capacitas.feedforward.smooth import SmoothMachine
 from capacitas.feedforward.weights import Discrete
-from capacitas.numerics.alignment import LANES, aligned_zeros
+from capacitas.numerics.alignment import aligned_zeros
+from capacitas.numerics.relay import new_board, steps_taken
 
-_WORK_A_CALL = 2e8
+_WORK_A_CALL = 1e9
 _DRAWS = 2048
 
 
@@ -25,12 +38,12 @@ class Cloud:
     def __init__(self, frame: Frame, machine: Machine, rng: np.random.Generator) -> None:
         self.frame, self.packed, self.machine, self.rng = frame, frame.packed, machine, rng
         packed = frame.packed
-        patterns, _, size = packed.rows.shape
+        patterns, size = len(packed.labels), packed.rates.shape[1]
         hidden, nodes = (
             machine.hidden,
             0 if isinstance(machine, SmoothMachine) else len(diagram(machine.output).children),
         )
-        weights, velocity, best, gradient = aligned_zeros((4, hidden, size))
+        weights, velocity, best = aligned_zeros((3, hidden, size))
         weights[:] = rng.standard_normal(weights.shape, dtype=np.float32) * (packed.rates > 0)
         weights *= np.sqrt(packed.sizes / np.einsum("ln,ln->l", weights, weights))[:, None]
         candidate, latent = weights, weights[:0]
@@ -43,6 +56,7 @@ class Cloud:
             candidate, latent = packed.levels[1, nearest] * (packed.rates > 0), weights / 2
         elif machine.weight_type == "binary":
             candidate, latent = np.copysign(1, weights), weights.copy()
+        tally, self.scratches = new_work(packed, hidden, nodes)
         self.state = State(
             weights,
             candidate=candidate,
@@ -54,15 +68,14 @@ class Cloud:
             best=best,
             fewest_errors=np.array([patterns + 1]),
             constants=constants,
+            rounded=new_rounded(hidden, size),
+            rounded_candidate=new_rounded(hidden, size),
+            fields=aligned_zeros((hidden, patterns)),
+            last_errors=np.array([patterns]),
+            tally=tally,
         )
-        self.scratch = Scratch(
-            gradient,
-            fields=aligned_zeros((hidden, TILE)),
-            units=aligned_zeros((3 * hidden, LANES)),
-            nodes=aligned_zeros((2 * nodes, LANES)),
-            listed=np.zeros(TILE + 3, dtype=np.int64),
-            pulls=np.zeros(TILE + 3, dtype=np.float32),
-        )
+        round_weights(weights, self.state.rounded)
+        round_weights(candidate, self.state.rounded_candidate)
         self._steps_a_call = max(1, int(_WORK_A_CALL / (patterns * (hidden * (size + 32) + 8 * nodes))))
 
     @property
@@ -80,16 +93,20 @@ class Cloud:
             return weights, NO_EXTRAS
         return weights, Extras(self.state.constants[BEST_INTERCEPT] * (self.frame.radii * unit))
 
-    def _step(self, settings: Array) -> int:
-        return run_steps(self.packed, diagram(self.machine.output), self.state, self.scratch, settings)
+    def _job(self, settings: Array, board: Array) -> Callable[[Scratch], None]:
+        """What each thread runs."""
+        output = diagram(self.machine.output)
+        return lambda scratch: run_steps(self.packed, output, self.state, scratch, settings, board)
 
     def run(self, phase: Phase, start: int, stop: int) -> int:
         """Step through `phase` from `start` to `stop`, or until no pattern is wrong. Returns the steps."""
-        step = start
+        step, parts = start, len(self.state.tally.errors)
         while step < stop and self.errors:
             settings = phase.settings(step, min(stop, step + self._steps_a_call))
             settings["draw"] = self.rng.integers(_DRAWS, size=len(settings))
-            step += self._step(settings)
+            board = new_board(parts)
+            share(self._job(settings, board), self.scratches, len(self.scratches))
+            step += steps_taken(board, parts)
         return step - start
 
     def drift(self, phase: Phase, start: int, stop: int) -> int:

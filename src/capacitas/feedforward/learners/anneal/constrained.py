@@ -13,10 +13,8 @@ from capacitas.feedforward.learners.anneal.layout import (
     INTERCEPT,
     MEAN_SIZE,
     PRECISION,
-    PUSH,
     TILE,
     Packed,
-    Scratch,
     State,
 )
 from capacitas.numerics.alignment import LANES
@@ -26,7 +24,7 @@ from capacitas.numerics.vectors import if_above, load, spread, store, total
 _UNLIKELIEST = -12.0
 
 
-@kernel()
+@kernel(borrowing=True)
 def tile_shift(packed: Packed, state: State, fields: Array, first: int, count: int, candidate: bool) -> None:
     """Add the intercepts to a tile's fields, after bringing those of the candidate to scale."""
     blocks, patterns = packed.scales.shape
@@ -40,29 +38,30 @@ def tile_shift(packed: Packed, state: State, fields: Array, first: int, count: i
             store(fields, unit * TILE + group, field)
 
 
-@kernel()
-def tile_pushes(packed: Packed, state: State, pulls: Array, first: int, count: int) -> None:
+@kernel(borrowing=True)
+def tile_pushes(packed: Packed, pushes: Array, pulls: Array, first: int, count: int) -> None:
     """Add a tile's pulls to the gradients of the intercepts."""
     blocks, patterns = packed.scales.shape
     for unit in range(len(pulls)):
         start, push = (unit if blocks > 1 else 0) * patterns + first, spread(0)
         for group in range(0, count, LANES):
             push = push + load(pulls, unit * TILE + group) * load(packed.ones, start + group)
-        state.constants[PUSH, unit] += total(push)
+        store(pushes, unit * LANES, load(pushes, unit * LANES) + push)
 
 
-@kernel()
+@kernel(borrowing=True)
 def move_intercepts(packed: Packed, state: State, setting: Any) -> None:
     """An intercept's input is as long as a whole row, so its step is n times shorter than a weight's."""
-    constants = state.constants
+    constants, pushes = state.constants, state.tally.pushes
     for unit in range(constants.shape[1]):
         pace = setting.rate / max(packed.sizes[unit], len(packed.labels) / (4 * constants.shape[1]))
-        drift = constants[DRIFT, unit] * setting.momentum + constants[PUSH, unit] * pace
-        constants[DRIFT, unit], constants[PUSH, unit] = max(-1.5, min(1.5, drift)), 0
+        drift = constants[DRIFT, unit] * setting.momentum + total(load(pushes, unit * LANES)) * pace
+        store(pushes, unit * LANES, spread(0))
+        constants[DRIFT, unit] = max(-1.5, min(1.5, drift))
         constants[INTERCEPT, unit] += constants[DRIFT, unit] * setting.width * state.breadths[unit]
 
 
-@kernel()
+@kernel(borrowing=True)
 def _posterior(packed: Packed, state: State, unit: int) -> tuple[float, float, float, float]:
     """Set a unit's means μ and likeliest levels, under exp(Hw − Aw²/2).
 
@@ -100,8 +99,8 @@ def _posterior(packed: Packed, state: State, unit: int) -> tuple[float, float, f
     return total(squares), total(variances), max(total(kurtoses), 1e-20), total(chosen)
 
 
-@kernel()
-def move_levels(packed: Packed, state: State, scratch: Scratch, setting: Any) -> None:
+@kernel(borrowing=True)
+def move_levels(packed: Packed, state: State, setting: Any) -> None:
     """Move the fields H toward Xᵀg + Aμ, and sharpen the posterior about μ until it has the variance V."""
     weights, latent, velocity, constants = state.weights, state.latent, state.velocity, state.constants
     hidden, size = weights.shape
@@ -111,12 +110,12 @@ def move_levels(packed: Packed, state: State, scratch: Scratch, setting: Any) ->
         reaction = constants[PRECISION, unit] * constants[MEAN_SIZE, unit]
         for j in range(0, size, LANES):
             field, rate = load(latent, own + j), load(packed.rates, block + j)
-            goal = load(scratch.gradient, own + j) * sharpness + load(weights, own + j) * reaction
+            goal = load(state.tally.gradients, own + j) * sharpness + load(weights, own + j) * reaction
             move = load(velocity, own + j) * setting.momentum + (goal - field) * rate * setting.rate
             jolt = load(state.noise, setting.draw + own + j) * rate * (setting.noise * sharpness)
             store(velocity, own + j, move)
             store(latent, own + j, field + move + jolt)
-            store(scratch.gradient, own + j, spread(0))
+            store(state.tally.gradients, own + j, spread(0))
         squares, variances, kurtoses, chosen = _posterior(packed, state, unit)
         for _ in range(2):  # Newton's method on ln V
             wanted = setting.width**2 * max(squares, 0.01 * inputs)

@@ -8,20 +8,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from capacitas.core.arrays import Array, Floats, Signs, slabs
-from capacitas.feedforward.learners.anneal.layout import Packed, pack_rows
+from capacitas.core.threads import share
+from capacitas.feedforward.learners.anneal.layout import Packed, new_rounded, new_work
+from capacitas.feedforward.learners.anneal.packing import pack, unpack
+from capacitas.feedforward.learners.anneal.products import gram_part, round_weights
+from capacitas.feedforward.learners.scope import CHEAP_TO_WHITEN
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product, Vote, sign_rows
 from capacitas.feedforward.smooth import Readout
 from capacitas.feedforward.weights import Discrete
-from capacitas.numerics.alignment import aligned_zeros, padded
+from capacitas.numerics.alignment import LANES, aligned_zeros, padded
 from capacitas.numerics.centring import typical_size
 from capacitas.numerics.whitening import principal_axes
 
-_ENTRIES_AT_ONCE = 2**15
-_ROWS_A_PRODUCT = 128
+_ROWS_SAMPLED = 1024
 _UNREACHABLE = 1e6
 _POWER_STEPS = 8
-_CHEAP_TO_WHITEN = 256
 
 
 @dataclass(frozen=True)
@@ -66,16 +68,19 @@ def stable_eigenvalue(rows_an_input: float) -> float:
 
 def steady(frame: Frame, stable: float) -> None:
     """Cut the steps in `frame` by as much as the top eigenvalue of XᵀX exceeds `stable`."""
-    for block, rates in enumerate(frame.packed.rates):
-        rates *= stable / max(stable, _spectrum(frame.packed, block)[0])
+    frame.packed.rates[:] *= stable / np.maximum(stable, _top_eigenvalues(frame.packed))[:, None]
 
 
 def looks_white(frame: Frame) -> bool:
     """Whether no direction stands out and no input is faint, so that whitening would gain little."""
-    packed, size = frame.packed, frame.packed.sizes[0]
-    spectra = (_spectrum(packed, block) for block in range(len(packed.rates)))
-    stable = stable_eigenvalue(len(packed.rows) / size)
-    return all(top < stable and 4 * diagonal[:size].min() > diagonal.max() for top, diagonal in spectra)
+    packed, size, count = frame.packed, frame.packed.sizes[0], len(frame.packed.labels)
+    if _top_eigenvalues(packed).max() >= stable_eigenvalue(count / size):
+        return False
+    powers, stride = np.zeros(packed.rates.shape), -(-count // _ROWS_SAMPLED)
+    for part in slabs(count, powers.size / stride, 2**17, stride):
+        sample = slice(part.start, part.stop, stride)
+        powers += (packed.scales[:, None, sample] ** 2 @ unpack(packed.rows, sample) ** 2)[:, 0]
+    return bool((4 * powers[:, :size].min(axis=1) > powers[:, :size].max(axis=1)).all())
 
 
 def conditioned_frame(machine: Machine, inputs: Array, labels: Signs, stable: float) -> Frame:
@@ -87,16 +92,21 @@ def conditioned_frame(machine: Machine, inputs: Array, labels: Signs, stable: fl
     )
 
 
-def settled_frame(machine: Machine, inputs: Array, labels: Signs, stable: float) -> Frame:
-    """The coordinates for long runs. Constrained weights cannot be turned, so their steps are cut instead."""
-    real = machine.weight_type == "real"
-    if not real or inputs.shape[1] // machine.blocks > _CHEAP_TO_WHITEN:
-        frame = plain_frame(machine, inputs, labels)
+def settled_frame(
+    machine: Machine, inputs: Array, labels: Signs, stable: float, plain: list[Frame] | None = None
+) -> Frame:
+    """The coordinates for long runs. Constrained weights cannot be turned, so their steps are cut instead.
+
+    A plain frame that exists already comes in a list, so that it can be freed before the next is made.
+    """
+    real, frame = machine.weight_type == "real", plain.pop() if plain else None
+    if not real or inputs.shape[1] // machine.blocks > CHEAP_TO_WHITEN:
+        frame = frame or plain_frame(machine, inputs, labels)
         if not real:
             steady(frame, stable)
         if not real or looks_white(frame):
             return frame
-        del frame  # frees the packed patterns before they are packed again
+    del frame
     return conditioned_frame(machine, inputs, labels, stable)
 
 
@@ -126,7 +136,7 @@ def _white_frame(machine: Machine, inputs: Array, labels: Signs) -> Frame:
 
 
 def _blocks(machine: Machine, inputs: Array) -> list[Array]:
-    return np.split(inputs, machine.blocks, axis=1)
+    return np.split(np.asarray(inputs), machine.blocks, axis=1)
 
 
 def _unit_rows(rows: Floats) -> Floats:
@@ -141,20 +151,25 @@ def _principal_axes(block: Array, gains: Floats) -> tuple[Floats, Floats]:
     return principal_axes(lambda part: _unit_rows(block[part] * gains), *block.shape)
 
 
-def _spectrum(packed: Packed, block: int) -> tuple[float, Array]:
-    """The top eigenvalue of a receptive field's XᵀX, roughly, by power iteration, and its diagonal."""
-    rows, squares = packed.rows[:, block], packed.scales[block] ** 2
-    vector = np.random.default_rng(0).standard_normal((rows.shape[1],), dtype=np.float32)
-    eigenvalue, diagonal = 1.0, np.zeros_like(vector)
-    for step in range(_POWER_STEPS):
-        unit, vector = vector / eigenvalue, np.zeros_like(vector)
-        for part in slabs(len(rows), rows.shape[1], _ENTRIES_AT_ONCE):
-            chunk = rows[part].astype(np.float32)
-            vector += (chunk @ unit * squares[part]) @ chunk
-            if step == 0:
-                diagonal += squares[part] @ chunk**2
-        eigenvalue = max(float(np.linalg.norm(vector)), 1e-30)
-    return eigenvalue, diagonal
+def _top_eigenvalues(packed: Packed) -> Floats:
+    """The top eigenvalue of each receptive field's XᵀX, roughly, by power iteration."""
+    (tally, scratches), rounded = new_work(packed, len(packed.rates)), new_rounded(*packed.rates.shape)
+    present, parts = packed.rates > 0, range(len(tally.errors))
+    vectors = np.random.default_rng(0).standard_normal(present.shape, dtype=np.float32) * present
+    length = np.sqrt(present.sum(axis=1, dtype=np.float32))
+
+    def multiply(thread: int) -> None:
+        for part in parts[thread :: len(scratches)]:
+            gram_part(packed, rounded, scratches[thread], tally, part)
+
+    for _ in range(_POWER_STEPS):
+        round_weights(vectors, rounded)
+        share(multiply, range(len(scratches)), len(scratches))
+        vectors = tally.gradients.sum(axis=0) * present
+        tally.gradients[:] = 0
+        eigenvalues = np.maximum(np.linalg.norm(vectors, axis=1) / length, 1e-30)
+        vectors /= eigenvalues[:, None]
+    return np.asarray(eigenvalues)
 
 
 def _accord(machine: Machine) -> Array:
@@ -186,42 +201,34 @@ def _levels(machine: Machine) -> Array:
 def _frame(machine: Machine, inputs: Array, labels: Signs, bases: list[Floats]) -> Frame:
     count, blocks = len(inputs), machine.blocks
     sizes = np.array([basis.shape[1] for basis in bases] or [inputs.shape[1] // blocks] * blocks)
-    rows = aligned_zeros((padded(count), blocks, padded(sizes.max())), np.int16)
-    scales, norms = np.zeros((2, len(rows), blocks))
-    for part in slabs(len(inputs), inputs.shape[1], _ENTRIES_AT_ONCE, _ROWS_A_PRODUCT if bases else 1):
-        source = np.array(inputs[part], dtype=np.float64, order="C").reshape(
-            part.stop - part.start, blocks, -1
-        )
-        if bases:
-            given, source = source, np.zeros((len(source), blocks, sizes.max()))
-            for block, basis in enumerate(bases):
-                source[:, block, : sizes[block]] = given[:, block] @ basis
-        pack_rows(source, rows[part], scales[part], norms[part])
+    rows, scales, norms = pack(inputs, blocks, bases)
+    patterns, size = scales.shape[1], padded(sizes.max(), 2 * LANES)
     packed = Packed(
         rows,
-        scales=aligned_zeros(scales.T.shape),
-        offsets=aligned_zeros(scales.T.shape),
-        labels=aligned_zeros((len(rows),)),
-        rates=aligned_zeros(rows.shape[1:]),
+        scales=aligned_zeros(scales.shape),
+        blur=math.sqrt(sizes.max() * np.mean(scales**2) / 12) if len(rows) > 1 else 0.0,
+        offsets=aligned_zeros(scales.shape),
+        labels=aligned_zeros((patterns,)),
+        rates=aligned_zeros((blocks, size)),
         sizes=np.repeat(sizes, machine.hidden // blocks),
         accord=_accord(machine),
-        ones=aligned_zeros((blocks, len(rows) * machine.intercept)),
-        floors=aligned_zeros((rows.shape[2] * (machine.weight_type == "non-negative"),)),
+        ones=aligned_zeros((blocks, patterns * machine.intercept)),
+        floors=aligned_zeros((size * (machine.weight_type == "non-negative"),)),
         levels=_levels(machine),
     )
     radii = np.ones(blocks)
     if machine.intercept:
-        radii = np.array([typical_size(lengths) for lengths in norms[:count].T])
+        radii = np.array([typical_size(lengths) for lengths in norms[:, :count]])
         # A short row's field is mostly the intercept, so it is not scaled up in full.
-        lengths = np.maximum(norms, radii / 2)
+        lengths = np.maximum(norms, radii[:, None] / 2)
         scales, norms = scales * (norms / lengths), lengths
-        packed.ones[:, :count] = (radii / norms[:count]).T
-    packed.scales[:], packed.labels[:count] = scales.T, labels
-    packed.rates[:] = np.arange(rows.shape[2]) < sizes[:, None]
+        packed.ones[:, :count] = radii[:, None] / norms[:, :count]
+    packed.scales[:], packed.labels[:count] = scales, labels
+    packed.rates[:] = np.arange(size) < sizes[:, None]
     if machine.margin or machine.hidden_threshold:
         # w·x/|w| passes a level where the field of the unit row passes level·√n/|x|.
         levels = machine.hidden_threshold + machine.margin * packed.labels.astype(np.float64)
         with np.errstate(over="ignore"):
-            offsets = np.sqrt(sizes)[:, None] * levels / np.maximum(norms.T, 1e-300)
+            offsets = np.sqrt(sizes)[:, None] * levels / np.maximum(norms, 1e-300)
         packed.offsets[:] = offsets.clip(-_UNREACHABLE, _UNREACHABLE)
-    return Frame(packed, bases, norms[:count].T, radii)
+    return Frame(packed, bases, norms[:, :count], radii)

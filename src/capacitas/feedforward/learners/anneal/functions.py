@@ -5,6 +5,9 @@ from typing import Any
 from capacitas.numerics.jit import kernel
 from capacitas.numerics.vectors import if_above
 
+FLOOR = 1e-30
+"""Added to sums of products of tails, which would otherwise be denormal, and slow."""
+
 
 @kernel(inline=True)
 def exp(x: Any) -> Any:

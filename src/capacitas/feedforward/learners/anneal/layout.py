@@ -2,32 +2,32 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from capacitas.core.arrays import Array
-from capacitas.numerics.jit import kernel
+from capacitas.core.threads import WORTH_THREADS, thread_count
+from capacitas.numerics.alignment import LANES, aligned_zeros
 
 TILE = 128
 """Patterns that go through both products together, so that the second finds them in the cache."""
 
-GAIN, INTERCEPT, PUSH, DRIFT, BEST_INTERCEPT, PRECISION, MEAN_SIZE = range(7)
-"""The rows of `State.constants`: what takes the candidate to |w|² = n; the intercept, its gradient, its
-velocity, and its value for `best`; and for levels, the A of their posterior and the size of their means."""
+_LEAST_PART = 384  # patterns, so that summing the parts costs little
 
-_LARGEST_ENTRY = 2**14
-"""A power of two, so that sums over ±1 patterns and weights stay exact."""
+GAIN, INTERCEPT, DRIFT, BEST_INTERCEPT, PRECISION, MEAN_SIZE = range(6)
+"""The rows of `State.constants`: what takes the candidate to |w|² = n; the intercept, its
+velocity, and its value for `best`; and for levels, the A of their posterior and the size of their means."""
 
 
 class Packed(NamedTuple):
     """The problem.
 
-    `rows[μ, b] * scales[b, μ]` is pattern μ in receptive field b, with unit norm. `rows` is int16, which
-    halves the memory traffic and moves a field by under 1e-4. `offsets[b, μ]` is the field at which a
-    unit's vote changes. `rates[b]` scales each weight's step. Unit l has `sizes[l]` weights. A step in
-    which the units move in proportion to `accord` shrinks by the fraction |accord|².
+    `rows[0, b, μ] * scales[b, μ]` is pattern μ in receptive field b, with unit norm, as int8 or as bits.
+    Where that moves the fields, by about `blur`, `rows[1]` holds what was rounded off, in 256ths. `offsets[b,
+    μ]` is the field at which a unit's vote changes. `rates[b]` scales each weight's step. Unit l has
+    `sizes[l]` weights. A step in which the units move in proportion to `accord` shrinks by the fraction
+    |accord|².
 
     The last three may be empty. `ones[b, μ]` is the input that an intercept weighs. No weight falls below
     its place in `floors`. `levels[0]` holds discrete weights at unit mean square, and `levels[1]` holds them
@@ -36,6 +36,7 @@ class Packed(NamedTuple):
 
     rows: Array
     scales: Array
+    blur: float
     offsets: Array
     labels: Array
     rates: Array
@@ -46,13 +47,29 @@ class Packed(NamedTuple):
     levels: Array
 
 
+class Rounded(NamedTuple):
+    """Weights as int16 `words`, and each unit's power of two to multiply them by."""
+
+    words: Array
+    units: Array
+
+
+class Tally(NamedTuple):
+    """What each part of the patterns found in this step. Summing the parts leaves the sums in the first."""
+
+    gradients: Array
+    pushes: Array
+    errors: Array
+
+
 class State(NamedTuple):
     """A run, with one row a unit.
 
     Errors are counted for `candidate`: real `weights` themselves, or the signs of binary ones, whose means
     are tanh(`latent`). `fewest_errors` holds the errors of `best`, or −1 if errors are not to be counted.
     A unit's own width is the schedule's times its breadth. Each step takes its Gaussian numbers from a
-    different place in `noise`. `constants` has one column a unit.
+    different place in `noise`. `constants` has one column a unit. `fields` are the last that were worked out,
+    and `last_errors` holds the errors of the last step.
     """
 
     weights: Array
@@ -65,34 +82,46 @@ class State(NamedTuple):
     best: Array
     fewest_errors: Array
     constants: Array
+    rounded: Rounded
+    rounded_candidate: Rounded
+    fields: Array
+    last_errors: Array
+    tally: Tally
 
 
 class Scratch(NamedTuple):
-    """Work space: the gradient, a tile's fields, and lanes for each unit and each node of the diagram."""
+    """A thread's work space: a tile's fields, lanes for each unit and node, and lists of the tile's rows."""
 
-    gradient: Array
     fields: Array
     units: Array
     nodes: Array
     listed: Array
-    pulls: Array
+    sums: Array
+    factors: Array
 
 
-@kernel(fastmath=True)
-def pack_rows(source: Array, rows: Array, scales: Array, norms: Array) -> None:
-    """Round each row of `source[μ, b]` to int16, and note its scale to unit norm and its norm."""
-    count, blocks, size = source.shape
-    for pattern in range(count):
-        for block in range(blocks):
-            row, packed = source[pattern, block], rows[pattern, block]
-            peak = 0.0
-            for j in range(size):
-                peak = max(peak, abs(row[j]))
-            if peak > 1e-300:
-                gain, squares = _LARGEST_ENTRY / peak, np.float32(0)
-                for j in range(size):
-                    entry = np.float32(np.rint(row[j] * gain))
-                    packed[j] = np.int32(entry)
-                    squares += entry * entry
-                scales[pattern, block] = 1 / math.sqrt(squares)
-                norms[pattern, block] = math.sqrt(squares) / gain
+def new_rounded(hidden: int, size: int) -> Rounded:
+    return Rounded(aligned_zeros((hidden, size), np.int16), np.zeros(hidden, np.float32))
+
+
+def new_work(packed: Packed, hidden: int, nodes: int = 0) -> tuple[Tally, list[Scratch]]:
+    """Sums for each part of the patterns, and a work space for each thread. Only the sizes set the parts."""
+    patterns, size = len(packed.labels), packed.rates.shape[1]
+    work = patterns * hidden * size
+    parts = 1 << min(6, max(0, (patterns // _LEAST_PART).bit_length() - 1)) if work >= WORTH_THREADS else 1
+    tally = Tally(
+        aligned_zeros((parts, hidden, size)),
+        aligned_zeros((parts, hidden + 1, LANES)),
+        np.zeros(parts, np.int64),
+    )
+    return tally, [
+        Scratch(
+            fields=aligned_zeros((hidden, TILE)),
+            units=aligned_zeros((3 * hidden, LANES)),
+            nodes=aligned_zeros((2 * nodes, LANES)),
+            listed=np.zeros(TILE + 8, np.int64),
+            sums=aligned_zeros((4 * TILE,)),
+            factors=np.zeros(TILE + 1, np.int32),
+        )
+        for _ in range(min(parts, thread_count(work)))
+    ]

@@ -13,7 +13,7 @@ from capacitas.core.errors import CapacitasError
 from capacitas.core.spec import Count
 from capacitas.feedforward.learners import Attempt, Learner
 from capacitas.feedforward.learners.anneal.diagram import diagram
-from capacitas.feedforward.learners.scope import smooth_load, smooth_obstacle
+from capacitas.feedforward.learners.scope import CHEAP_TO_WHITEN, smooth_load, smooth_obstacle
 from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.outputs import Product
 from capacitas.feedforward.smooth import SmoothMachine
@@ -54,12 +54,19 @@ class Anneal(Learner):
             return "with a margin it needs an output that rises with each unit"
         return machine.uncovered(["real", "binary", "non-negative", "ternary", "levels"], intercept=True)
 
+    def streams(self, machine: Machine, size: int) -> bool:
+        """Whether it needs only runs of rows, if the inputs are independent."""
+        as_given = machine.laid_out is machine and not (
+            machine.intercept or isinstance(machine, SmoothMachine)
+        )
+        return self.trusted and as_given and machine.inputs_per_unit(size) > CHEAP_TO_WHITEN
+
     def bytes_needed(self, machine: Machine, count: int, size: int) -> float:
         hidden, blocks, inputs = machine.hidden, machine.blocks, size // machine.blocks
-        packed = (count + 15) * (blocks * (2 * (inputs + 15) + 48) + 40 * hidden + 16)
-        cloud = 64 * hidden * (inputs + 32)
+        packed = (count + 15) * (blocks * (2 * (inputs + 31) + 48) + 48 * hidden + 16)
+        cloud = hidden * (inputs + 64) * (64 + min(256, count / 96))
         if isinstance(machine, SmoothMachine):
-            cloud += count * (2 * size + 32 * hidden)  # the transposed rows, and the check in float64
+            cloud += count * (4 * size + 32 * hidden)  # the rows as int16 both ways, and the check in float64
         else:
             cloud += 128 * len(diagram(machine.output).children)
         # Whitening holds a basis for each receptive field, and a Gram matrix or a copy of the field.

@@ -18,9 +18,10 @@ class Phase:
 
     Each step moves a force the fraction `renewal` of the way to its new value, and pulls on the weights
     with the force carried on by `lead` times that change, which damps the swing between the two. The
-    weights move by `rate` times the pull and `momentum` times their last move, and get Gaussian `noise`.
-    `doubt` is the chance that a label is wrong, and `balance` the pace at which the units' own widths
-    adapt. With the defaults the weights do not come to rest, which stores more than calmer steps do.
+    weights move by `rate` times the pull and `momentum` times their last move, but by at most `longest`
+    widths, and get Gaussian `noise`. `doubt` is the chance that a label is wrong, and `balance` the pace at
+    which the units' own widths adapt. With the defaults the weights do not come to rest, which stores more
+    than calmer steps do.
 
     The last five are for smooth units. Where fully wired units move in proportion to the readout, their
     variance is cut by the fraction `shared`, their steps by `accord` and their noise by `calm`. `cure` is
@@ -35,6 +36,7 @@ class Phase:
     renewal: float = 0.85
     lead: float = 0.75
     noise: float = 0.2
+    longest: float = 1.5
     doubt: float = 0.0
     balance: float = 0.0
     shared: float = 0.0
@@ -49,7 +51,8 @@ class Phase:
         for name in _CONSTANTS:
             records[name] = getattr(self, name)
         records["readout_rate"] /= max(self.steps, 200)
-        progress = np.arange(start, stop) * ((len(self.widths) - 1) / max(1, self.steps - 1))
+        records["step"] = np.arange(start, stop)
+        progress = records["step"] * ((len(self.widths) - 1) / max(1, self.steps - 1))
         records["width"] = np.exp(np.interp(progress, range(len(self.widths)), np.log(self.widths)))
         return records
 
@@ -57,45 +60,53 @@ class Phase:
 Run = tuple[Phase, ...]
 
 _CONSTANTS = [field.name for field in fields(Phase)[2:]]
-_RECORD = np.dtype([*((name, np.float32) for name in ("width", *_CONSTANTS)), ("draw", np.int32)])
+_RECORD = np.dtype(
+    [*((name, np.float32) for name in ("width", *_CONSTANTS)), ("draw", np.int32), ("step", np.int64)]
+)
 
 _FIRST_STEPS = 44
-_GROWTH = 7
 _REHEAT_STEPS = 200
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The phases for one kind of machine. Real weights `settle` and `concede`, and discrete ones `reheat`."""
+    """The phases for one kind of machine. Real weights `settle` and `concede`, and discrete ones `reheat`.
+
+    The first descent has `shortest` steps, and each is `growth` times the last.
+    """
 
     quick: Phase
     cool: Phase
     settle: Phase | None = None
     concede: Phase | None = None
     reheat: Phase | None = None
+    shortest: int = 308
+    growth: float = 7
 
     def first_run(self, budget: int) -> Phase:
         """The short run that solves easy loads. It takes all of a budget too small to share."""
         return replace(self.quick, steps=budget if budget < 3 * _FIRST_STEPS else _FIRST_STEPS)
 
     def later_runs(self, budget: int) -> Iterator[Run]:
-        """Runs of `budget` steps in all, each seven times the last, and then one with all that is left.
+        """Runs of `budget` steps in all, ever longer, of which the last descent takes the most.
 
-        Near capacity one slow descent of real weights does as well as several faster ones. It spreads any
-        failure thinly over many patterns, so a last short run gives up a few to save the rest. Discrete
-        weights freeze with an error or two instead, and do better when reheated many times.
+        Near capacity one slow descent of real weights does as well as several faster ones, which end sooner
+        where they suffice. It spreads any failure thinly over many patterns, so a last short run gives up a
+        few to save the rest. Discrete weights freeze with an error or two instead, and do better when
+        reheated many times.
         """
         conceding = budget // 30 if self.concede else 0
         reheats = budget * 3 // (4 * _REHEAT_STEPS) if self.reheat else 0
-        left, steps = budget - conceding - reheats * _REHEAT_STEPS, _FIRST_STEPS
+        left, steps = budget - conceding - reheats * _REHEAT_STEPS, self.shortest
         while left:
-            steps = _GROWTH * steps if left > 5 * _GROWTH * steps else left
+            steps = steps if left > 0.75 * self.growth * steps else left
             left -= steps
             if self.settle:
                 settling = min(steps // 5, 60 + steps // 25)
                 yield replace(self.cool, steps=steps - settling), replace(self.settle, steps=settling)
             else:
                 yield (replace(self.cool, steps=steps),)
+            steps = round(self.growth * steps)
         if self.reheat:
             yield from [(replace(self.reheat, steps=_REHEAT_STEPS),)] * reheats
         if self.concede and conceding:
@@ -115,9 +126,19 @@ def _smooth(cool: Phase) -> Plan:
 
 _REAL = Plan(
     quick=Phase((0.65, 0.04), rate=0.8, momentum=0.1, renewal=0.8, lead=0.3, noise=0.0),
-    cool=Phase((1.0, 0.25, 0.078, 0.016), balance=0.02),
+    cool=Phase(
+        (0.68, 0.3, 0.19, 0.115, 0.06, 0.016),
+        rate=1.0,
+        momentum=0.24,
+        lead=0.66,
+        noise=0.05,
+        longest=2.3,
+        balance=0.02,
+    ),
     settle=Phase((0.016, 0.003, 1e-4), rate=0.3, momentum=0.0, renewal=0.7, lead=0.8, noise=0.0),
     concede=Phase((0.2, 0.005), noise=0.0, doubt=1e-10),
+    shortest=200,
+    growth=3.5,
 )
 _BINARY = Phase((1.14, 1.14, 0.33, 0.067), rate=0.2, momentum=0.14, renewal=0.76, lead=0.8, noise=0.17)
 _SMOOTH = Phase(

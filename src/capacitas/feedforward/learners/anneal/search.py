@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from capacitas.core.arrays import Array, Signs
+from capacitas.core.arrays import Array, Floats, Signs
 from capacitas.feedforward.learners.anneal import coordinates
 from capacitas.feedforward.learners.anneal.cloud import Cloud
 from capacitas.feedforward.learners.anneal.schedule import Phase, plan_for
 from capacitas.feedforward.learners.anneal.smooth_cloud import SmoothCloud
 from capacitas.feedforward.learners.smooth_frame import SmoothFrame
-from capacitas.feedforward.machine import NO_EXTRAS, Machine
+from capacitas.feedforward.machine import NO_EXTRAS, Extras, Machine
 from capacitas.feedforward.smooth import SmoothMachine
 
 _STEEPEST = 4.8
@@ -30,33 +30,38 @@ class Annealing:
             cloud: Cloud = SmoothCloud(SmoothFrame(machine, *data, _STEEPEST), self.rng)
         else:
             cloud = Cloud(coordinates.plain_frame(machine, *data), machine, self.rng)
-        self._follow(plan.first_run(budget), cloud)
-        if not self.errors or self.steps == budget:
+        if self._follow(plan.first_run(budget), cloud):
             return
-        if not isinstance(machine, SmoothMachine):
-            del cloud  # frees the packed patterns before they are packed again
-            # The steps are tuned for independent inputs at the typical load.
-            stable = coordinates.stable_eigenvalue(typical_load * machine.hidden)
-            cloud = Cloud(coordinates.settled_frame(machine, *data, stable), machine, self.rng)
-        for run in plan.later_runs(budget - self.steps):
-            cloud.release()
-            for phase in run:
-                self._follow(phase, cloud)
-                if not self.errors:
+        first = cloud.best()
+        if self.steps < budget:
+            if not isinstance(machine, SmoothMachine):
+                plain = [cloud.frame]
+                del cloud
+                # The steps are tuned for independent inputs at the typical load.
+                stable = coordinates.stable_eigenvalue(typical_load * machine.hidden)
+                cloud = Cloud(coordinates.settled_frame(machine, *data, stable, plain), machine, self.rng)
+            for run in plan.later_runs(budget - self.steps):
+                cloud.release()
+                if any(self._follow(phase, cloud) for phase in run):
                     return
+            self._check(*cloud.best())
+        self._check(*first)
 
-    def _follow(self, phase: Phase, cloud: Cloud) -> None:
+    def _follow(self, phase: Phase, cloud: Cloud) -> bool:
+        """Returns whether every pattern is stored."""
         done, pause = 0, 1
         while done < phase.steps and self.errors:
-            before = cloud.errors
             done += cloud.run(phase, done, phase.steps)
-            if cloud.errors < before:
-                weights, extras = cloud.best()
-                errors = int(np.count_nonzero(~self.machine.right(weights, self.inputs, self.labels, extras)))
-                if errors < self.errors:
-                    self.weights, self.extras, self.errors = weights, extras, errors
-            if self.errors and not cloud.errors:
+            if not cloud.errors and self._check(*cloud.best()):
                 # A near tie fell the other way in float64. Go on, and ask less often each time.
                 done += cloud.drift(phase, done, min(done + pause, phase.steps))
                 pause *= 2
         self.steps += done
+        return not self.errors
+
+    def _check(self, weights: Floats, extras: Extras) -> int:
+        """Keep these values if they are the best in float64, and return the fewest errors so far."""
+        errors = int(np.count_nonzero(~self.machine.right(weights, self.inputs, self.labels, extras)))
+        if errors < self.errors:
+            self.weights, self.extras, self.errors = weights, extras, errors
+        return self.errors

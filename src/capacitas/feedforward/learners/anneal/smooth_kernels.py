@@ -9,10 +9,18 @@ import numpy as np
 
 from capacitas.core.arrays import Array
 from capacitas.feedforward.learners.anneal.functions import exp, least, magnitude, tail_over_density
-from capacitas.feedforward.learners.anneal.kernels import move_real, tile_fields, tile_gradient
+from capacitas.feedforward.learners.anneal.kernels import keep_best
 from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Scratch, State
+from capacitas.feedforward.learners.anneal.moves import move_real
+from capacitas.feedforward.learners.anneal.products import (
+    part_range,
+    round_weights,
+    tile_fields,
+    tile_gradient,
+)
 from capacitas.numerics.alignment import LANES
 from capacitas.numerics.jit import kernel
+from capacitas.numerics.relay import carry_on, hand_in, take
 from capacitas.numerics.vectors import if_above, load, look_up, root, spread, store, total
 
 CELLS, CELLS_A_UNIT, BORDER = 2048, 128, 256
@@ -23,33 +31,36 @@ class Layer(NamedTuple):
     """The second layer.
 
     `readout` holds a and then θ, and `best` their values for the best weights. `learned` says which of the
-    two move, and `pushes` holds lanes of their gradients. `curve` holds φ at the edges of the cells, or
-    nothing for ReLU. A row of `cells` has φ, its rise, and what smoothing makes of its mean and slope.
+    two move. `curve` holds φ at the edges of the cells, or
+    nothing for ReLU. A row of `cells` has φ, its rise, and what smoothing over the width in
+    `smoothed` makes of its mean and slope.
     `broad` has a slope for each row. If that depends on the way that φ must go, the rows for down follow.
-    `columns` is the transpose of fully wired rows, tile by tile, and `multipliers` has each pattern's λ.
+    Fully wired units read `rows` in 256ths, and `columns`, their transpose in runs of 16.
+     `multipliers` has each pattern's λ.
     `noise` keeps the Gaussian numbers that each step's are made from.
     """
 
     readout: Array
     best: Array
     learned: tuple[bool, bool]
-    pushes: Array
     curve: Array
     cells: Array
+    smoothed: Array
     broad: Array
+    rows: Array
     columns: Array
     multipliers: Array
     noise: Array
 
 
-@kernel()
+@kernel(borrowing=True)
 def _shared_fields(
     packed: Packed, columns: Array, weights: Array, fields: Array, first: int, count: int
 ) -> None:
     """X w for units that read the same inputs, four units to a load of the patterns."""
     last, size = len(weights) - 1, packed.sizes[0]
     for group in range(0, count, LANES):
-        scale, start = load(packed.scales, first + group), (first + group) * size
+        scale, start = load(packed.scales, first + group) * (1 / 256), (first + group) * size
         for k in range(0, last + 1, 4):
             l, m, n = min(k + 1, last), min(k + 2, last), min(k + 3, last)  # noqa: E741
             a = b = c = d = spread(0)
@@ -63,45 +74,50 @@ def _shared_fields(
             store(fields, n * TILE + group, d * scale)
 
 
-@kernel()
-def _shared_gradient(packed: Packed, scratch: Scratch, first: int, count: int) -> None:
+@kernel(borrowing=True)
+def _shared_gradient(
+    packed: Packed, rows: Array, scratch: Scratch, gradient: Array, first: int, count: int
+) -> None:
     """Xᵀg for units that read the same inputs, over the rows that pull on any."""
-    pulls, gradient, listed = scratch.fields, scratch.gradient, scratch.listed
-    last, size = len(pulls) - 1, packed.rows.shape[2]
+    pulls, listed = scratch.fields, scratch.listed
+    last, size, stride = len(pulls) - 1, rows.shape[1], gradient.shape[1]
     for group in range(0, count, LANES):
-        strength, scale = spread(0), load(packed.scales, first + group)
+        strength, scale = spread(0), load(packed.scales, first + group) * (1 / 256)
         for place in range(group, (last + 1) * TILE, TILE):
             pull = load(pulls, place)
             strength = strength + pull * pull
             store(pulls, place, pull * scale)
-        store(scratch.pulls, group, strength)
+        store(scratch.sums, group, strength)
     length = np.uint64(0)
     for pattern in range(np.uint64(count)):
         listed[length] = pattern
-        length += np.uint64(scratch.pulls[pattern] > np.float32(1e-4))
+        length += np.uint64(scratch.sums[pattern] > np.float32(1e-4))
     for k in range(0, last + 1, 4):
         l, m, n = min(k + 1, last), min(k + 2, last), min(k + 3, last)  # noqa: E741
         for j in range(0, size, LANES):
-            a, b = load(gradient, k * size + j), load(gradient, l * size + j)
-            c, d = load(gradient, m * size + j), load(gradient, n * size + j)
+            a, b = load(gradient, k * stride + j), load(gradient, l * stride + j)
+            c, d = load(gradient, m * stride + j), load(gradient, n * stride + j)
             for place in range(length):
-                x, i = load(packed.rows, (first + listed[place]) * size + j), np.uint64(listed[place])
+                x, i = load(rows, (first + listed[place]) * size + j), np.uint64(listed[place])
                 a, b, c, d = (
                     a + x * pulls[k, i],
                     b + x * pulls[l, i],
                     c + x * pulls[m, i],
                     d + x * pulls[n, i],
                 )
-            store(gradient, k * size + j, a)
-            store(gradient, l * size + j, b)
-            store(gradient, m * size + j, c)
-            store(gradient, n * size + j, d)
+            store(gradient, k * stride + j, a)
+            store(gradient, l * stride + j, b)
+            store(gradient, m * stride + j, c)
+            store(gradient, n * stride + j, d)
 
 
-@kernel(fastmath=True)
-def _smooth_cells(layer: Layer, setting: Any) -> None:
+@kernel(fastmath=True, borrowing=True)
+def smooth_cells(layer: Layer, setting: Any) -> None:
     """Smooth the curve by three points, √3 widths apart. A little of its broad slope cures flat regions."""
     curve, cells = layer.curve, layer.cells
+    if abs(setting.width - layer.smoothed[0]) <= 0.1 * setting.width + 0.002:
+        return
+    layer.smoothed[0] = setting.width
     reach = min(int(math.sqrt(3) * setting.width * CELLS_A_UNIT), BORDER)
     for cell in range(len(cells)):
         j = cell % CELLS + BORDER
@@ -111,9 +127,16 @@ def _smooth_cells(layer: Layer, setting: Any) -> None:
         cells[cell, 3] = (high - low) * (CELLS_A_UNIT / (2 * reach + 1)) + setting.cure * layer.broad[cell]
 
 
-@kernel()
+@kernel(borrowing=True)
 def _tile_forces(
-    packed: Packed, layer: Layer, scratch: Scratch, state: State, first: int, count: int, setting: Any
+    packed: Packed,
+    layer: Layer,
+    scratch: Scratch,
+    state: State,
+    pushes: Array,
+    first: int,
+    count: int,
+    setting: Any,
 ) -> int:
     """Count a tile's errors, move its forces, and leave their pulls on the weights in `fields`.
 
@@ -182,20 +205,20 @@ def _tile_forces(
             pull = multiplier + change * setting.lead
             store(units, hidden * LANES, spread(-1))
             for j in range(0, (hidden + 1) * LANES, LANES):
-                store(layer.pushes, j, load(layer.pushes, j) + pull * load(units, j))
+                store(pushes, j, load(pushes, j) + pull * load(units, j))
     return int(total(errors))
 
 
-@kernel()
-def _move_readout(packed: Packed, layer: Layer, setting: Any) -> None:
+@kernel(borrowing=True)
+def _move_readout(packed: Packed, layer: Layer, pushes: Array, setting: Any) -> None:
     """Step a along its sphere |a|² = K, and θ with it. Then tell the weights along what they move slowly."""
     readout, hidden = layer.readout, len(layer.readout) - 1
     radial = squares = 0.0
     for unit in range(hidden):
-        radial += total(load(layer.pushes, unit * LANES)) * readout[unit] / hidden
+        radial += total(load(pushes, unit * LANES)) * readout[unit] / hidden
     for unit in range(hidden + 1):
-        push = total(load(layer.pushes, unit * LANES)) - (radial * readout[unit] if unit < hidden else 0.0)
-        store(layer.pushes, unit * LANES, spread(0))
+        push = total(load(pushes, unit * LANES)) - (radial * readout[unit] if unit < hidden else 0.0)
+        store(pushes, unit * LANES, spread(0))
         if layer.learned[int(unit == hidden)]:
             readout[unit] += (
                 setting.readout_rate * setting.width * max(-1.0, min(1.0, push / len(packed.labels)))
@@ -207,7 +230,7 @@ def _move_readout(packed: Packed, layer: Layer, setting: Any) -> None:
         packed.accord[unit] = readout[unit] * math.sqrt(setting.accord / hidden)
 
 
-@kernel()
+@kernel(borrowing=True)
 def _draw_noise(layer: Layer, state: State, setting: Any) -> None:
     """Give the weights this step's noise, with less of it where fully wired units would all agree."""
     hidden, size = state.weights.shape
@@ -220,35 +243,44 @@ def _draw_noise(layer: Layer, state: State, setting: Any) -> None:
             store(state.noise, unit * size + j, load(layer.noise, unit * size + j) - cut)
 
 
-@kernel()
-def run_smooth_steps(packed: Packed, layer: Layer, state: State, scratch: Scratch, schedule: Array) -> int:
-    """Take a step for each setting of `schedule`, until no pattern is wrong. Returns the steps taken."""
-    patterns, smoothed = len(packed.labels), np.inf
-    for step in range(len(schedule)):
-        setting, errors = schedule[step], 0
-        if layer.curve.size and abs(setting.width - smoothed) > 0.1 * setting.width + 0.002:
-            _smooth_cells(layer, setting)
-            smoothed = setting.width
-        for first in range(0, patterns, TILE):
-            count = min(TILE, patterns - first)
-            if layer.columns.size:
-                _shared_fields(packed, layer.columns, state.weights, scratch.fields, first, count)
-            else:
-                tile_fields(packed, state.weights, scratch.fields, first, count)
-            errors += _tile_forces(packed, layer, scratch, state, first, count, setting)
-            if layer.columns.size:
-                _shared_gradient(packed, scratch, first, count)
-            else:
-                tile_gradient(packed, scratch, first, count)
-        if errors < state.fewest_errors[0]:
-            state.fewest_errors[0] = errors
-            for j in range(0, state.best.size, LANES):
-                store(state.best, j, load(state.weights, j))
-            for unit in range(len(layer.best)):
-                layer.best[unit] = layer.readout[unit]
-        _move_readout(packed, layer, setting)
-        _draw_noise(layer, state, setting)
-        move_real(packed, state, scratch, setting)
-        if state.fewest_errors[0] == 0:
-            return step + 1
-    return len(schedule)
+@kernel(borrowing=True)
+def _part(packed: Packed, layer: Layer, state: State, scratch: Scratch, part: int, setting: Any) -> None:
+    tally, planes, errors = state.tally, len(packed.rows), 0
+    start, stop = part_range(packed, tally, part)
+    for first in range(start, stop, TILE):
+        count = min(TILE, stop - first)
+        if layer.columns.size:
+            _shared_fields(packed, layer.columns, state.weights, scratch.fields, first, count)
+        else:
+            tile_fields(packed, state.rounded, scratch, first, count, planes, state.forces, 0.0)
+        errors += _tile_forces(packed, layer, scratch, state, tally.pushes[part], first, count, setting)
+        if layer.columns.size:
+            _shared_gradient(packed, layer.rows, scratch, tally.gradients[part], first, count)
+        else:
+            tile_gradient(packed, scratch, tally.gradients[part], first, count, planes)
+    tally.errors[part] = errors
+
+
+@kernel(borrowing=True)
+def run_smooth_steps(
+    packed: Packed, layer: Layer, state: State, scratch: Scratch, schedule: Array, board: Array
+) -> None:
+    """Help to take a step for each setting of `schedule`, until no pattern is wrong."""
+    parts, ticket = len(state.tally.errors), take(board)
+    while ticket >= 0:
+        step = ticket // parts
+        _part(packed, layer, state, scratch, ticket % parts, schedule[step])
+        if hand_in(board, parts):
+            if keep_best(state):
+                for unit in range(len(layer.best)):
+                    layer.best[unit] = layer.readout[unit]
+            _move_readout(packed, layer, state.tally.pushes, schedule[step])
+            _draw_noise(layer, state, schedule[step])
+            move_real(packed, state, schedule[step])
+            if not layer.columns.size:
+                round_weights(state.weights, state.rounded)
+            more = state.fewest_errors[0] != 0 and step + 1 < len(schedule)
+            if more:
+                smooth_cells(layer, schedule[step + 1])
+            carry_on(board, parts, more)
+        ticket = take(board)

@@ -4,6 +4,7 @@ import numpy as np
 
 from capacitas.core.arrays import Array, Signs
 from capacitas.feedforward.learners import Attempt
+from capacitas.feedforward.learners.anneal.packing import unpack
 from capacitas.feedforward.learners.smooth_frame import SmoothFrame
 from capacitas.feedforward.smooth import SmoothMachine
 
@@ -23,7 +24,7 @@ class AnnealedAdam:
         self.problem = problem = SmoothFrame(machine, inputs, labels, _STEEPEST)
         packed, count = problem.frame.packed, len(labels)
         self.width = int(packed.sizes.max())
-        rows = packed.rows[:count, :, : self.width].transpose(1, 0, 2) * packed.scales[:, :count, None]
+        rows = unpack(packed.rows, slice(count))[:, :, : self.width] * packed.scales[:, :count, None]
         self.rows, self.signs = np.ascontiguousarray(rows), packed.labels[:count]
         self.columns = np.ascontiguousarray(rows.transpose(0, 2, 1))
         if not problem.relu:

@@ -1,4 +1,4 @@
-"""The least-action learners of Sec. VII: each step changes one unit for one wrong pattern."""
+"""The least-action learners: each step changes one unit for one wrong pattern."""
 
 from typing import ClassVar, Literal
 

@@ -1,4 +1,4 @@
-"""The correlation matrices of the patterns, Eq. 40 and 41, whole or by rows on demand."""
+"""The correlation matrices of the patterns (Engel et al. 1992, Eq. 40 and 41), whole or row by row."""
 
 import math
 from collections import deque

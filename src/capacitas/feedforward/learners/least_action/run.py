@@ -57,7 +57,7 @@ class Run:
         self.progress[steps.FEWEST_ERRORS] = self.count + 1
 
     def finish(self, *, adaptive: bool, cyclic: bool, epsilon: float, most_steps: int) -> Attempt:
-        """Take steps until every pattern is stored, Eq. 42 says stop, or the steps run out."""
+        """Take steps until every pattern is stored, the weights stall, or the steps run out."""
         gram, progress, best = self.gram, self.progress, self.best
         state = self.fields, self.keys, self.votes, gram.rows, gram.slots, gram.inverse_diagonal
         arrays = steps.Arrays(*state, self.strengths, best, self.pending, progress)
@@ -73,7 +73,7 @@ class Run:
                     break
         reason = {
             steps.SOLVED: "some patterns have too many inputs of zero, or near it, to be stored",
-            steps.STALLED: f"the weights changed by less than epsilon={epsilon:g} (Eq. 42)",
+            steps.STALLED: f"the weights changed by less than epsilon={epsilon:g}",
             steps.PAUSED: f"the limit of {most_steps:,} steps was reached",
         }[outcome]
         return Attempt(weights, int(progress[steps.STEPS]), reason, embedding=best.T / gram.unit)

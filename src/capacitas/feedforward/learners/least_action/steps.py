@@ -1,4 +1,4 @@
-"""The compiled steps of least action, Eq. 39–42.
+"""The compiled steps of least action (Engel et al. 1992, Eq. 39–42).
 
 Fields are kept as n·y·h, for n inputs a unit and the label y. Each pattern has an integer key that is
 negative while the pattern is wrong, so that one vectorised pass a step updates a unit's fields and finds the
@@ -8,17 +8,14 @@ worst pattern:
 - parity: −(1 if the product is wrong) − 2 · (number of zero fields).
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic
 
 from capacitas.core.arrays import Array, Floats
 from capacitas.numerics.alignment import LANES
 from capacitas.numerics.jit import kernel
+from capacitas.numerics.vectors import prefetch
 
 SOLVED, STALLED, PAUSED, NEEDS_ROW = range(4)
 # The entries of `progress`. The last two name the Gram row that the next step needs.
@@ -54,20 +51,6 @@ class Method(NamedTuple):
     adaptive: bool
     cyclic: bool
     epsilon: float
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_: Any, array: Any, position: Any) -> Any:
-    """Start to read the cache line of this flat position."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
-        whole = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, whole, whole, whole])
-        call = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(call, [address, whole(0), whole(2), whole(1)])  # to read, into L2, as data
-
-    return types.none(array, types.intp), emit
 
 
 @kernel(fastmath=True, inline=True)
@@ -140,7 +123,7 @@ def advance(arrays: Arrays, method: Method, until: int) -> int:
             for unit in range(hidden):
                 for i in range(count):
                     square_norms += strengths[unit, i] * fields[unit, i]
-            # The norms grow with n, so Eq. 42 alone would stop a large run that is still getting better.
+            # The norms grow with n, so `epsilon` alone would stop a large run that is still getting better.
             if n * hidden * change < epsilon * count * square_norms and waiting >= count:
                 outcome = STALLED
                 break
@@ -172,7 +155,7 @@ def advance(arrays: Arrays, method: Method, until: int) -> int:
         if count > _MOST_IN_CACHE:
             # A row ends before the processor's own prefetching gets up to speed.
             for i in range(0, count, LANES):
-                _prefetch(gram, slot * gram.shape[1] + i)
+                prefetch(gram, slot * gram.shape[1] + i)
         size = (np.float32(n) + nearest) * inverse_diagonal[block, pattern] if adaptive else np.float32(1)
         if parity:
             # A zero field counts as positive in the product, and stays so if the product is right.
