@@ -27,7 +27,7 @@ def fresh(call, *arguments):
 
 
 def quad_capacity(hidden):
-    """Eq. 18 by adaptive quadrature, with the incomplete beta and a range that suits K."""
+    """The replica-symmetric capacity by adaptive quadrature, on a range that suits K."""
     half = hidden // 2
 
     def integrand(t):
@@ -38,7 +38,7 @@ def quad_capacity(hidden):
 
 
 def product_rule_curve(loads):
-    """Eq. 15 for K=3 on a Gauss–Hermite product rule, minimised at each load."""
+    """The entropy of the K=3 tree on a Gauss–Hermite product rule, minimised at each load."""
     z, w = hermite(48)
 
     def entropy(q, alpha):
@@ -62,13 +62,16 @@ def rows():
     cap.predict(tables[3], "1rsb")  # imports and compiles
     for hidden in (3, 1001, 1_000_001):
         model = cap.Committee(hidden)
-        yield Row("RS committee", f"K={hidden}", timed(fresh(cap.predict, model, "rs")), target=1e-3)
+        yield Row("RS committee", f"K={hidden}", timed(fresh(cap.predict, model, "rs")))
     model = cap.Committee(1001)
     ours, baseline = timed(lambda: cap.predict(model, "rs")), timed(lambda: quad_capacity(1001))
     yield Row("RS committee", "K=1001, with its checks", ours, "scipy.integrate.quad, bare", baseline)
     script = "import capacitas as c; c.predict(c.Committee(3), 'rs')"
     seconds, peak = process("-c", script)
     yield Row("RS committee", "K=3, whole process", seconds, target=1.5, peak_mb=peak)
+    for hidden in (5, 11):
+        seconds, peak = process("-m", "capacitas", "predict", "committee", "--hidden", hidden)
+        yield Row("every quick level", f"K={hidden}", seconds, peak_mb=peak, interface="command")
     for hidden, target in ((3, 1), (5, 1), (9, 10), (21, 60)):
         yield once("1RSB committee", f"K={hidden}", cap.predict, cap.Committee(hidden), "1rsb", target=target)
     for model in (cap.Perceptron(-1), cap.WideCommittee()):
@@ -94,14 +97,18 @@ def rows():
     yield once("instability", "K=3", theory.instability_load, cap.Committee(3))
     yield once("1RSB state", "K=3, α=2.5", cap.order_parameters, cap.Committee(3), 2.5, "1rsb", memory=False)
     for hidden in (3, 10):
-        yield once("RS truth table", f"K={hidden}, random", cap.predict, tables[hidden], "rs")
+        yield once(
+            "RS truth table", f"K={hidden}, random", cap.predict, tables[hidden], "rs", memory=hidden < 10
+        )
     for hidden in (3, 5):
         yield once(
             "1RSB truth table", f"K={hidden}, random", cap.predict, tables[hidden], "1rsb", memory=False
         )
     for hidden in (3, 101):
         yield once("RS full wiring", f"K={hidden}", cap.predict, cap.Committee(hidden, "full"), "rs")
-    yield once("Eq. 30", "K=3, α=18", cap.order_parameters, cap.Committee(3, "full"), 18, memory=False)
+    yield once(
+        "RS state, full wiring", "K=3, α=18", cap.order_parameters, cap.Committee(3, "full"), 18, memory=False
+    )
     yield once("1RSB parity", "K=1001", cap.predict, cap.Parity(1001))
     yield once("1RSB wide committee", "a caller's tanh", cap.predict, cap.WideCommittee(np.tanh), "1rsb")
     for hidden in (9, 101):

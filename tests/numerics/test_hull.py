@@ -126,8 +126,8 @@ def test_a_zero_row_is_its_own_certificate_and_the_others_are_still_separated():
 
 
 def test_a_large_problem_returns_to_python_often_enough_for_ctrl_c(monkeypatch):
-    calls, descend = [], hull._descend
-    monkeypatch.setattr(hull, "_descend", lambda *state: calls.append(1) or descend(*state))
+    calls, descend = [], hull.descend
+    monkeypatch.setattr(hull, "descend", lambda *state: calls.append(1) or descend(*state))
     rows = gaussian(1200, 700)
     assert_proved(rows, max_margin(rows))
     assert len(calls) > 5

@@ -59,11 +59,26 @@ class _NamedValues(Shown):
 
 @dataclass(frozen=True, repr=False)
 class Prediction(_NamedValues):
-    """A capacity from theory. Order parameters also read as attributes, as in ``prediction.q0``.
+    """A capacity from theory, as `predict` returns it.
 
-    `error` estimates the numerical error of `alpha`. `replica_stable` says whether replica symmetry
-    holds at this load, and is None where that is not known or does not apply. `scope` says what the
-    number is for, in a few words.
+    Attributes
+    ----------
+    alpha, error
+        The capacity, and an estimate of its numerical error. That leaves out the theory's own error.
+    kind
+        How far to trust it: exact, an estimate, a lower or upper estimate, or a rigorous bound.
+    level, title
+        The level of theory, by name and in words.
+    order_parameters
+        What describes the network at capacity. Each also reads as an attribute, as in ``prediction.q0``.
+    replica_stable
+        Whether replica symmetry holds at this load. None where that is not known or does not apply.
+    scale, scope
+        What `alpha` counts, such as p/N, and for which sizes it holds.
+    alpha_per_weight, count
+        The patterns for each weight of a machine, and the number of patterns if a size was given.
+    note
+        Anything else to know, such as a better level that was too slow to run unasked.
 
     Examples
     --------
@@ -99,7 +114,7 @@ class Prediction(_NamedValues):
 
         Returns
         -------
-        The axes.
+        matplotlib.axes.Axes
 
         Examples
         --------
@@ -122,9 +137,20 @@ class Prediction(_NamedValues):
 
 @dataclass(frozen=True, repr=False)
 class OrderParameters(_NamedValues):
-    """The state of a model at one load. Each value also reads as an attribute, as in ``state.q``.
+    """The state of a model at one load, as `order_parameters` returns it.
 
-    Where several solutions coexist this is the one that `branch` names, and `others` holds the rest.
+    Attributes
+    ----------
+    alpha, level
+        The load, and the level of theory.
+    order_parameters
+        The few numbers that describe the network. Each also reads as an attribute, as in ``state.q``.
+    error
+        An estimate of the largest numerical error among them.
+    replica_stable
+        Whether replica symmetry holds here, or None where that is not known.
+    branch, others
+        Where the equations have several solutions, the name of this one, and the rest.
 
     Examples
     --------
@@ -183,6 +209,8 @@ def levels(
 
     Parameters
     ----------
+    model
+        A model, or its name.
     patterns
         The ensemble of patterns.
     size
@@ -192,7 +220,8 @@ def levels(
 
     Returns
     -------
-    The names, for `predict`.
+    list of str
+        The names, for `predict`.
 
     Examples
     --------
@@ -213,6 +242,8 @@ def predict(
     model: Model, level: str | None = None, *, patterns: Patterns | None = None, size: int | None = None
 ) -> Prediction:
     """The capacity of `model` from theory.
+
+    A model may have several levels of theory, which assume less and less and cost more and more.
 
     Parameters
     ----------
@@ -323,7 +354,7 @@ def _passed_over(problem: Problem[Model]) -> str:
 
 def _named(problem: Problem[Model], level: str) -> Theory[Any]:
     theories = {theory.level: theory for theory in problem.model.theories()}
-    if level not in theories:
+    if not isinstance(level, str) or level not in theories:
         raise unknown("level", level, theories)
     if obstacle := theories[level].obstacle(problem):
         others = ", ".join(theory.level for theory in _covering(problem)) or "none"

@@ -8,7 +8,6 @@
 | `quasi_random` | any number; the scatter of its sets gives the error |
 """
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from scipy import special
 
 from capacitas.core.arrays import Array, Floats
 from capacitas.numerics.gaussian import Quadrature, density, focused, graded, legendre
+from capacitas.numerics.grids import multisets_of
 
 
 @dataclass(frozen=True)
@@ -49,21 +49,15 @@ def line(order: int, offset: float, q: float) -> PointSet:
 def multisets(quadrature: Quadrature, units: int) -> PointSet:
     """The product quadrature, for an integrand that is symmetric in the units."""
     nodes, weights = quadrature
-    index, orderings = _multisets(len(nodes), units)
-    masses = orderings * weights[index].prod(axis=0)
+    members, places = [], np.arange(math.comb(len(nodes) + units - 1, units))
+    for size in range(units, 0, -1):
+        sets = multisets_of(len(nodes), size)
+        members.append(sets.node[places])
+        places = sets.parent[places]
+    index = np.array(members[::-1])
+    masses = multisets_of(len(nodes), units).orderings * weights[index].prod(axis=0)
     keep = masses > 1e-16
     return PointSet([nodes] * units, index[:, keep], masses[keep])
-
-
-@lru_cache(maxsize=32)
-def _multisets(order: int, units: int) -> tuple[Array, Floats]:
-    flat = itertools.chain.from_iterable(itertools.combinations_with_replacement(range(order), units))
-    index = np.fromiter(flat, np.intp).reshape(-1, units).T.copy()
-    run, orderings = np.ones(index.shape[1]), np.full(index.shape[1], float(math.factorial(units)))
-    for unit in range(1, units):
-        run = np.where(index[unit] == index[unit - 1], run + 1, 1)
-        orderings /= run
-    return index, orderings
 
 
 def gaps(units: int, order: int, offset: float, q: float) -> PointSet:

@@ -42,7 +42,7 @@ def newton_step(slopes: Floats, curvature: Floats, flattest: float) -> Floats:
     return np.asarray(-axes @ (axes.T @ slopes / np.maximum(np.abs(values), flattest)))
 
 
-def quasi_newton(
+def refitted_minimum(
     fit: Callable[[Floats], Sloped], point: Floats, tolerance: float, what: str
 ) -> tuple[Floats, float]:
     """A minimum, and what a further search might gain, for a function that must be fitted near its point.

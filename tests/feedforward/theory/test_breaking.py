@@ -142,9 +142,9 @@ def test_equal_parisi_parameters_are_one_step_for_unequal_units():
 
 
 @pytest.mark.parametrize("model", [cap.Committee(3, margin=0.3), cap.Parity(2), cap.Parity(3)], ids=str)
-def test_a_truth_table_gives_the_same_load_as_its_special_method(model):
+def test_a_truth_table_gives_the_same_load_as_its_special_method(as_table, model):
     asked, steps = goal(model), steps_at([0.6, 0.94, 0.99], [15, 30, 80])
-    assert load(Landscape(asked.as_table()), steps) == pytest.approx(load(Landscape(asked), steps), rel=3e-6)
+    assert load(Landscape(as_table(asked)), steps) == pytest.approx(load(Landscape(asked), steps), rel=3e-6)
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_a_symmetric_contraction_equals_the_plain_one(axes):
     "model",
     [
         cap.Perceptron(-1.5),
-        cap.WideCommittee("quadratic", 0.5),
+        pytest.param(cap.WideCommittee("quadratic", 0.5), marks=pytest.mark.slow),
         pytest.param(cap.Perceptron(-3), marks=pytest.mark.slow),
         pytest.param(cap.Committee(3), marks=pytest.mark.slow),
         pytest.param(cap.Parity(2), marks=pytest.mark.slow),
@@ -310,6 +310,7 @@ def test_the_plot_holds_the_order_parameters():
     ("call", "message"),
     [
         (lambda: cap.predict(cap.Committee(3), "11rsb"), "Known:.*10rsb"),
+        (lambda: cap.predict(cap.Committee(3), ["rs"]), "Unknown level"),
         (lambda: cap.predict(cap.Committee(7), "full-rsb"), "up to 5 at more.*2rsb"),
         (lambda: cap.predict(cap.Committee(9), "2rsb"), "up to 7"),
         (lambda: cap.predict(cap.Committee(5, margin=1.5), "2rsb"), "up to 1 together"),

@@ -82,10 +82,10 @@ def test_a_million_units_follow_the_asymptote():
     ],
     ids=str,
 )
-def test_single_integrals_equal_the_general_distance(model):
+def test_single_integrals_equal_the_general_distance(as_table, model):
     special_case, general = (
         mean_distance(goal(model, label_bias=0.3)),
-        table_distance(goal(model, label_bias=0.3).as_table()),
+        table_distance(as_table(goal(model, label_bias=0.3))),
     )
     assert abs(general.value - special_case.value) <= general.error <= 1e-3 * general.value
 
@@ -115,9 +115,9 @@ def test_general_distance_against_enumerated_repairs():
     ],
     ids=str,
 )
-def test_special_one_step_averages_equal_the_general_one(model, q0, c):
+def test_special_one_step_averages_equal_the_general_one(as_table, model, q0, c):
     point = np.array([q0], float), np.array([c], float)
-    general = averages.table_ladder(goal(model).as_table())[-2](*point)
+    general = averages.table_ladder(as_table(goal(model)))[-2](*point)
     expected = broken._load(general, np.ones(1), *point)
     assert theory.one_step_objective(model, q0, c) == pytest.approx(expected, rel=2e-6)
 
@@ -332,8 +332,8 @@ def test_one_step_obeys_the_bound_and_its_errors_are_small_up_to_21_units():
 
 
 @pytest.mark.slow
-def test_five_units_by_the_general_method():
-    general = broken.minimum(averages.table_ladder(goal(cap.Committee(5)).as_table()))
+def test_five_units_by_the_general_method(as_table):
+    general = broken.minimum(averages.table_ladder(as_table(goal(cap.Committee(5)))))
     assert abs(general.alpha - cap.predict(cap.Committee(5), "1rsb").alpha) <= general.error < 1e-3
 
 

@@ -51,6 +51,7 @@ def test_errors_begin_exactly_at_capacity(votes):
         cap.Committee(3, "full"),
         cap.Committee(3, margin=0.1),
         cap.Committee(3, output_threshold=2),
+        cap.Committee(3, intercept=True),
         cap.Committee(2003),
         cap.Hopfield(),
     ],

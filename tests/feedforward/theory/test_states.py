@@ -62,11 +62,11 @@ def test_state_is_the_minimum_of_the_literal_entropy(model, alpha):
 
 
 @pytest.mark.parametrize("needed", [1, 3, 6])
-def test_counting_equals_enumeration_where_the_probability_underflows(needed):
+def test_counting_equals_enumeration_where_the_probability_underflows(as_table, needed):
     quorum = goal(cap.Committee(6, output_threshold=2 * needed - 7))
     x = np.random.default_rng(0).standard_normal((6, 60)) * np.geomspace(0.1, 1000, 60)
     logs = special.log_ndtr(x), special.log_ndtr(-x)
-    counted, listed = (posterior(r, r.demands[0], *logs) for r in (quorum, quorum.as_table()))
+    counted, listed = (posterior(r, r.demands[0], *logs) for r in (quorum, as_table(quorum)))
     assert counted[0] == pytest.approx(listed[0], rel=1e-9, abs=1e-9)
     assert counted[1] == pytest.approx(listed[1], abs=1e-8)
 
@@ -76,8 +76,8 @@ def test_counting_equals_enumeration_where_the_probability_underflows(needed):
     [(THREE, 3), (cap.Committee(3, margin=1.4), 1), (cap.Committee(5, margin=0.5), 0), (cap.Parity(3), 2)],
     ids=str,
 )
-def test_gauss_rules_equal_the_general_sobol_points(model, logit):
-    gauss, sobol = (Branch(r).at(logit, checked=True) for r in (goal(model), goal(model).as_table()))
+def test_gauss_rules_equal_the_general_sobol_points(as_table, model, logit):
+    gauss, sobol = (Branch(r).at(logit, checked=True) for r in (goal(model), as_table(goal(model))))
     assert abs(gauss.alpha - sobol.alpha) <= gauss.alpha_error + sobol.alpha_error < 2e-3 * gauss.alpha
     assert abs(gauss.replicon - sobol.replicon) <= gauss.replicon_error + sobol.replicon_error
 
@@ -129,6 +129,11 @@ def test_biased_inputs_reach_their_higher_capacity():
     patterns = cap.Patterns(bias=0.5, label_bias=0.5)
     capacity = cap.predict(cap.Perceptron(), patterns=patterns).alpha
     assert 0.999 < cap.order_parameters(cap.Perceptron(), capacity - 1e-3, patterns=patterns).q < 1
+
+
+def test_an_intercept_needs_no_large_size_to_make_a_threshold():
+    patterns = cap.Patterns(bias=0.02, label_bias=0.8)
+    assert cap.predict(cap.Perceptron(intercept=True), patterns=patterns).scope == "N → ∞"
 
 
 def test_binary_entropy_falls_from_one_bit_to_zero():
@@ -214,6 +219,15 @@ def test_full_wiring_at_small_load_is_three_perceptrons_with_a_quarter_of_the_si
     assert -1e-5 < found.C < 0
 
 
+@pytest.mark.slow
+def test_no_specialised_branch_lies_where_none_is_sought(monkeypatch):
+    load, model = full_state._BELOW_THE_FOLD, cap.Committee(3, "full")
+    monkeypatch.setattr(full_state, "_BELOW_THE_FOLD", 0)
+    assert cap.order_parameters(model, load).others == ()
+    assert len(cap.order_parameters(model, load + 1).others) == 2
+
+
+@pytest.mark.slow
 def test_eq30_toward_q_one_confirms_the_corrected_saddle():
     """Two loads on the specialised branch extrapolate to 25.08 and C = −0.4795, and not to 34.68 and −0.5."""
     model = cap.Committee(3, "full")

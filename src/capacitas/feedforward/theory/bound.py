@@ -7,6 +7,7 @@ from scipy import special
 
 from capacitas.core.spec import Count, checked
 from capacitas.core.theory import Prediction, Problem
+from capacitas.feedforward.weights import Discrete
 
 
 def cover_probability(count: int, size: int) -> float:
@@ -24,10 +25,16 @@ def cover_probability(count: int, size: int) -> float:
     Returns
     -------
     float
+        The probability, which is one half at p = 2N.
+
+    References
+    ----------
+    Cover (1965), *Geometrical and statistical properties of systems of linear inequalities with applications
+    in pattern recognition*.
 
     Examples
     --------
-    >>> round(float(cap.cover_probability(100, 50)), 6)
+    >>> round(cap.cover_probability(100, 50), 6)
     0.5
     """
     count, size = checked("count", count, Count), checked("size", size, Count)
@@ -42,7 +49,7 @@ def capacity(problem: Problem[Any]) -> Prediction:
     """The load past which the machine computes too few labellings to hold a typical one.
 
     A unit with n inputs splits p patterns in at most 2^(p H₂(n/p)) ways, whatever the patterns and its
-    threshold. So K·H₂(n/p) must reach the entropy of a label. Binary weights also hold one bit each.
+    threshold. So K·H₂(n/p) must reach the entropy of a label. A weight with L levels also holds log₂ L bits.
     """
     machine = problem.model.machine
     label_bits = _bits((1 + problem.patterns.label_bias) / 2)
@@ -54,7 +61,8 @@ def capacity(problem: Problem[Any]) -> Prediction:
         alpha = 1 / (share * machine.blocks)
         # H₂ is flat at 1/2, where the root loses half its digits.
         error = alpha * (4e-15 + 1e-15 / max(5e-8, math.log2((1 - share) / share)))
-    information = problem.model.weights_per_input() / label_bits
-    if machine.weight_type == "binary" and information < alpha:
-        return Prediction(information, 1e-15 * information, "rigorous bound", note="one bit for each weight")
+    if isinstance(machine.weight_type, Discrete):
+        held = problem.model.weights_per_input() * math.log2(len(machine.weight_type.levels)) / label_bits
+        if held < alpha:
+            return Prediction(held, 1e-15 * held, "rigorous bound", note="the bits that the weights hold")
     return Prediction(alpha, error, "rigorous bound", note="Mitchison and Durbin")

@@ -10,12 +10,10 @@ from scipy import special
 
 from capacitas.core.arrays import Floats
 from capacitas.core.theory import Prediction, Problem
-from capacitas.feedforward.theory import bound as counting
 from capacitas.feedforward.theory.goal import Goal, goal_of
 from capacitas.feedforward.theory.networks import with_weights
 from capacitas.feedforward.theory.tree import symmetric
 from capacitas.feedforward.theory.tree.saddle import Branch, Saddle
-from capacitas.feedforward.weights import Discrete
 from capacitas.numerics.centring import typical_size
 from capacitas.numerics.gaussian import density, tail, tail_square
 from capacitas.numerics.solvers import rising_root, scalar_minimum
@@ -55,18 +53,6 @@ def threshold_capacity(problem: Problem[Any]) -> Prediction:
     values = {"silent": float(tail(-cut)), "reliability": reliability}
     scope = "N → ∞ at this reliability" if reliability else ""
     return Prediction(1 / inverse, 1e-10 / inverse, "exact", values, True, scope=scope)
-
-
-def bound(problem: Problem[Any]) -> Prediction:
-    """The bound for real weights, or the bits that the levels hold if that is less."""
-    free, allowed = counting.capacity(with_weights(problem, "real")), problem.model.machine.weight_type
-    if not isinstance(allowed, Discrete):
-        return free
-    share = (1 + problem.patterns.label_bias) / 2
-    entropy = float(special.entr(share) + special.entr(1 - share))
-    held = problem.model.weights_per_input() * math.log(len(allowed.levels)) / entropy
-    note = "the bits that the weights hold"
-    return Prediction(held, 1e-15 * held, "rigorous bound", note=note) if held < free.alpha else free
 
 
 def levels_capacity(problem: Problem[Any]) -> Prediction:

@@ -60,11 +60,6 @@ class Goal:
             flat = count >= demand.needed if self.form == "quorum" else count % 2 == 0
         return flat.reshape((2,) * self.units)
 
-    def as_table(self) -> Goal:
-        """The same goal in the general form."""
-        demands = (replace(d, needed=0, accepted=tuple(self.accepted(d).ravel())) for d in self.demands)
-        return replace(self, form="table", demands=tuple(demands))
-
     @cached_property
     def distinct(self) -> tuple[Demand, ...]:
         """The demands, merged where both labels ask the same."""

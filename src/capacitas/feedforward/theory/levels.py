@@ -9,10 +9,11 @@ from capacitas.core.theory import Problem, Theory
 from capacitas.feedforward.theory import coverage
 from capacitas.feedforward.theory.goal import goal_of
 
-_BROKEN, _SYMMETRIC = ("1rsb", "one-step symmetry breaking"), ("rs", "replica symmetric")
+_BROKEN, SYMMETRIC = ("1rsb", "one-step symmetry breaking"), ("rs", "replica symmetric")
+ZERO_ENTROPY, BOUND = ("zero-entropy", "zero entropy"), ("bound", "rigorous bound")
 
 
-def _method(usual: str, fully_wired: str | None = None) -> Callable[..., Any]:
+def method(usual: str, fully_wired: str | None = None) -> Callable[..., Any]:
     """A function of this package, loaded on first use: most need SciPy's solvers, which are slow to load."""
 
     def call(problem: Problem[Any], *load: float, **options: Any) -> Any:
@@ -29,7 +30,7 @@ def _beyond_one_step(obstacle: Callable[..., str | None], slow: Callable[..., bo
             f"{steps or 'full-'}rsb",
             f"{steps}-step symmetry breaking" if steps else "full symmetry breaking",
             partial(obstacle, steps=steps),
-            partial(_method("tree.limit:capacity"), steps=steps),
+            partial(method("tree.limit:capacity"), steps=steps),
             slow=partial(slow, steps=steps),
             listed=not steps,
         )
@@ -39,42 +40,41 @@ def _beyond_one_step(obstacle: Callable[..., str | None], slow: Callable[..., bo
 
 OF_MACHINES: tuple[Theory[Any], ...] = (
     Theory(
-        "separability", "exact separability", coverage.separable_obstacle, _method("separability:capacity")
+        "separability", "exact separability", coverage.separable_obstacle, method("separability:capacity")
     ),
     Theory(
-        "zero-entropy",
-        "zero entropy",
+        *ZERO_ENTROPY,
         coverage.zero_entropy_obstacle,
-        _method("tree.zero_entropy:capacity"),
-        _method("tree.symmetric_state:state"),
+        method("tree.zero_entropy:capacity"),
+        method("tree.symmetric_state:state"),
     ),
     *_beyond_one_step(coverage.steps_obstacle, coverage.steps_are_slow),
     Theory(
         *_BROKEN,
         coverage.broken_obstacle,
-        _method("tree.broken:capacity"),
-        _method("tree.broken_state:state"),
+        method("tree.broken:capacity"),
+        method("tree.broken_state:state"),
     ),
     Theory(
-        *_SYMMETRIC,
+        *SYMMETRIC,
         coverage.symmetric_obstacle,
-        _method("tree.symmetric:capacity", "full.capacity:capacity"),
-        _method("tree.symmetric_state:state", "full.state:state"),
+        method("tree.symmetric:capacity", "full.capacity:capacity"),
+        method("tree.symmetric_state:state", "full.state:state"),
     ),
     Theory(
         "zero-overlap",
         "one step at zero overlap",
         coverage.zero_overlap_obstacle,
-        _method("tree.broken:zero_overlap_capacity"),
+        method("tree.broken:zero_overlap_capacity"),
         best=False,
         listed=False,
     ),
-    Theory("bound", "rigorous bound", coverage.bound_obstacle, _method("bound:capacity"), best=False),
+    Theory(*BOUND, coverage.bound_obstacle, method("bound:capacity"), best=False),
 )
 OF_WIDE_TREES: tuple[Theory[Any], ...] = (
     *_beyond_one_step(
         lambda problem, steps: coverage.wide_broken_obstacle(problem), lambda _, steps: (steps or 0) > 8
     ),
-    Theory(*_BROKEN, coverage.wide_broken_obstacle, _method("tree.broken:capacity")),
-    Theory(*_SYMMETRIC, coverage.wide_obstacle, _method("wide:capacity")),
+    Theory(*_BROKEN, coverage.wide_broken_obstacle, method("tree.broken:capacity")),
+    Theory(*SYMMETRIC, coverage.wide_obstacle, method("wide:capacity")),
 )

@@ -1,7 +1,5 @@
 """The theories of smooth units and of constrained weights, and what each covers."""
 
-import pkgutil
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +9,10 @@ from capacitas.feedforward.machine import Machine
 from capacitas.feedforward.models import MachineModel
 from capacitas.feedforward.smooth import SmoothMachine
 from capacitas.feedforward.theory import coverage
+from capacitas.feedforward.theory.levels import BOUND, SYMMETRIC, ZERO_ENTROPY, method
 from capacitas.feedforward.threshold import ThresholdUnit
 
 _MOST_LEVEL_UNITS = 21
-
-
-def _method(path: str) -> Callable[..., Any]:
-    """Loaded on first use, since SciPy's solvers are slow to load."""
-    return lambda problem: pkgutil.resolve_name(f"{__package__}.{path}")(problem)
 
 
 class _Bare(MachineModel):
@@ -87,18 +81,13 @@ def _bound_obstacle(problem: Problem[MachineModel]) -> str | None:
     return coverage.bound_obstacle(with_weights(problem, "real"))
 
 
-_SYMMETRIC = "rs", "replica symmetric"
-_BOUND = Theory("bound", "rigorous bound", _bound_obstacle, _method("constrained:bound"), best=False)
-
-
 def theories_of(machine: Machine) -> tuple[Theory[Any], ...]:
     """For smooth units, a fixed threshold, non-negative weights or levels."""
     if isinstance(machine, SmoothMachine):
-        return (Theory(*_SYMMETRIC, _smooth_obstacle, _method("tree.smooth:capacity")),)
+        return (Theory(*SYMMETRIC, _smooth_obstacle, method("tree.smooth:capacity")),)
     if isinstance(machine, ThresholdUnit):
-        return (Theory(*_SYMMETRIC, _threshold_obstacle, _method("constrained:threshold_capacity")),)
+        return (Theory(*SYMMETRIC, _threshold_obstacle, method("constrained:threshold_capacity")),)
+    bound = Theory(*BOUND, _bound_obstacle, method("bound:capacity"), best=False)
     if machine.weight_type == "non-negative":
-        return Theory(*_SYMMETRIC, _signed_obstacle, _method("constrained:signed_capacity")), _BOUND
-    return Theory(
-        "zero-entropy", "zero entropy", _levels_obstacle, _method("constrained:levels_capacity")
-    ), _BOUND
+        return Theory(*SYMMETRIC, _signed_obstacle, method("constrained:signed_capacity")), bound
+    return Theory(*ZERO_ENTROPY, _levels_obstacle, method("constrained:levels_capacity")), bound

@@ -1,4 +1,4 @@
-"""The sequential algorithm of Sec. VI, in exact arithmetic.
+"""The theory of the sequential learner (Engel et al. 1992, Sec. VI), in exact arithmetic.
 
 The units are trained in turn. Each learns as many patterns as a perceptron can, 2N/K, chosen from those
 with the lowest summed vote so far, and votes at random on the rest. Masses of patterns are counted in
@@ -24,27 +24,30 @@ _LEARNT = 2
 
 
 def sequential_capacity(model: Model) -> Fraction:
-    """The load p/N up to which the sequential algorithm stores every pattern.
+    """The load up to which the sequential learner stores every pattern.
 
-    Unequal votes are trained in the order given, which matters.
+    That learner trains one hidden unit at a time, as a perceptron, on the patterns whose summed vote is
+    lowest so far. Unequal votes are trained in the order given, which matters.
 
     Parameters
     ----------
     model
-        A committee tree.
+        A committee tree with real weights, and no margin or threshold.
 
     Returns
     -------
     fractions.Fraction
+        The load p/N, exactly.
 
     References
     ----------
-    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Sec. VI, which tabulates pK/N.
+    Engel et al. (1992), *Storage capacity and learning algorithms for two-layer neural networks*,
+    Sec. VI, which tabulates pK/N.
 
     Examples
     --------
-    >>> round(float(cap.sequential_capacity(cap.Committee(3))), 3)
-    1.333
+    >>> cap.sequential_capacity(cap.Committee(3))
+    Fraction(4, 3)
     """
     votes, _ = _whole_votes(model, MAX_TOTALS)
     # The mass that ends up wrong is piecewise linear in the load. Bisect until `high` is on the first
@@ -63,10 +66,30 @@ def sequential_capacity(model: Model) -> Fraction:
 
 
 def sequential_fields(model: Model, alpha: float | Fraction) -> list[dict[Fraction, Fraction]]:
-    """The distribution of the summed vote before training and after each unit: Eq. 37 and Fig. 5.
+    """How the summed vote is distributed over the patterns, as the sequential learner trains each unit.
 
-    Each maps a field to its share of the patterns at the load `alpha` = p/N, which may exceed the capacity.
-    A float is read as the simplest fraction near it.
+    Parameters
+    ----------
+    model
+        A committee tree with real weights, and no margin or threshold.
+    alpha
+        The load p/N, which may exceed the capacity. A float is read as the simplest fraction near it.
+
+    Returns
+    -------
+    list of dict
+        One before training and one after each unit. Each maps a summed vote to its share of the patterns.
+
+    References
+    ----------
+    Engel et al. (1992), *Storage capacity and learning algorithms for two-layer neural networks*,
+    Eq. 37 and Fig. 5.
+
+    Examples
+    --------
+    >>> from capacitas.feedforward import theory
+    >>> theory.sequential_fields(cap.Committee(3), 1)[1]
+    {Fraction(-1, 1): Fraction(1, 6), Fraction(1, 1): Fraction(5, 6)}
     """
     votes, unit = _whole_votes(model, MAX_TOTALS // 20)
     checked("alpha", float(alpha) if isinstance(alpha, Fraction) else alpha, Positive)
@@ -78,10 +101,26 @@ def sequential_fields(model: Model, alpha: float | Fraction) -> list[dict[Fracti
 
 
 def sequential_programme(model: Model) -> float:
-    """The best load p/N over every choice for choosing each unit's patterns, by linear programming.
+    """The most that training one unit at a time can store, whichever patterns each unit is given.
 
-    With equal votes it equals `sequential_capacity`, so the lowest-field choice is optimal. With unequal
-    votes it can be higher.
+    It is found by linear programming. With equal votes it equals `sequential_capacity`, so it is best to
+    take the lowest summed votes first. With unequal votes it can be higher.
+
+    Parameters
+    ----------
+    model
+        A committee tree with real weights, and no margin or threshold.
+
+    Returns
+    -------
+    float
+        The load p/N.
+
+    Examples
+    --------
+    >>> from capacitas.feedforward import theory
+    >>> round(theory.sequential_programme(cap.Committee(5, votes=(2, 1, 1, 1, 2))), 6)
+    1.0
     """
     from scipy.optimize import linprog
     from scipy.sparse import dok_array
@@ -131,8 +170,8 @@ def _whole_votes(model: Model, most_totals: int) -> tuple[list[int], Fraction]:
             f"The sequential algorithm needs a committee tree with real weights and no margin or threshold, "
             f"not {model}."
         )
-    if machine.output.threshold:
-        raise CapacitasError("The sequential algorithm's theory needs output_threshold=0.")
+    if machine.output.threshold or machine.intercept:
+        raise CapacitasError("The sequential algorithm's theory needs no output_threshold and no intercept.")
     if machine.hidden > MAX_UNITS:
         raise CapacitasError(f"The sequential algorithm's theory covers up to {MAX_UNITS} hidden units.")
     fractions = [_simplest(vote) for vote in machine.output.weights]

@@ -1,9 +1,10 @@
-"""The replica-symmetric capacity of the fully connected committee: Eq. 30 as q → 1.
+"""The replica-symmetric capacity of the fully connected committee.
 
     α = max_C min_r [r(1 + (K−1)C) + (K−1)(1−C)] / E min_δ [|δ|² + (r−1)(Σδ)²/K]
 
 The fields h have unit variance and correlation C, h + δ has a positive majority, and
-r = (1−a)/(1+(K−1)a). Eq. 33 of the paper drops an integral, which amounts to r = 1.
+r = (1−a)/(1+(K−1)a). This is the limit q → 1 of the entropy in Engel et al. 1992, Eq. 30. Their own limit,
+Eq. 33, drops an integral, which amounts to r = 1.
 """
 
 import math
@@ -27,15 +28,37 @@ from capacitas.numerics.solvers import scalar_minimum
 
 
 def eq35_capacity(hidden: int) -> float:
-    """Eq. 35 as printed, which is not the saddle point of Eq. 30: 34.68 for K=3.
+    """The capacity of a fully wired committee as Engel et al. printed it, which is too high.
 
-    It is K/E d² for fields that sum to zero, with no constraint on the repair. The complex integral is
-    expanded about y = 0, which leaves real single integrals.
+    It takes the hidden fields to sum to zero, but lets their repair move all of them the same way at no
+    extra cost. `predict` at level ``"rs"`` gives the corrected value: 25.08 for three units.
+
+    Parameters
+    ----------
+    hidden
+        The number of hidden units K, odd and from 3 to 101.
+
+    Returns
+    -------
+    float
+        The load p/N.
+
+    References
+    ----------
+    Engel et al. (1992), *Storage capacity and learning algorithms for two-layer neural networks*,
+    Eq. 35.
+
+    Examples
+    --------
+    >>> from capacitas.feedforward import theory
+    >>> round(theory.eq35_capacity(3), 2)
+    34.68
     """
     half = _half(hidden)
     tree = mean_distance(Goal("quorum", hidden, (Demand(0.5, 1, 0.0, half + 1),) * 2)).value
     t, dt = panels(graded_edges(0, 10, 0, 1 / math.sqrt(hidden)))
     moved = float(dt @ (density(t) * special.betainc(half, half + 1, tail(t))))
+    # The complex integral is expanded about y = 0, which leaves real single integrals.
     # On the imaginary axis H(ix) grows like exp(x²/2). That factor cancels the Gaussian weight.
     y, dy = panels(np.arange(0, 12 * math.sqrt(hidden), 1.0))
     x = y / math.sqrt(hidden)
@@ -43,11 +66,36 @@ def eq35_capacity(hidden: int) -> float:
     k = np.arange(half + 1)[:, None]
     g = (special.comb(hidden - 1, k) * scaled ** (hidden - 1 - k) * scaled.conj() ** k).sum(axis=0)
     remainder = float(dy @ (((1 + y**2) / hazard(y) - y) * g.imag)) / (math.pi * math.sqrt(hidden))
-    return (hidden - 1) / (tree - moved - remainder)
+    return float((hidden - 1) / (tree - moved - remainder))
 
 
 def sum_zero_capacity(hidden: int) -> Prediction:
-    """Eq. 30 as q → 1 with C held at the paper's −1/(K−1), so that fields and repairs both sum to zero."""
+    """The replica-symmetric capacity of a fully wired committee whose hidden fields sum to zero.
+
+    The overlap C between two units' weights is held at −1/(K−1), as Engel et al. held it. `predict`
+    optimises it instead.
+
+    Parameters
+    ----------
+    hidden
+        The number of hidden units K, odd and from 3 to 101.
+
+    Returns
+    -------
+    Prediction
+        Its `alpha` is the load p/N.
+
+    References
+    ----------
+    Engel et al. (1992), *Storage capacity and learning algorithms for two-layer neural networks*,
+    Eq. 30, in the limit q → 1.
+
+    Examples
+    --------
+    >>> from capacitas.feedforward import theory
+    >>> theory.sum_zero_capacity(3).C
+    -0.5
+    """
     _half(hidden)
     alpha, error = _load_and_error(hidden, 0.0, math.inf)
     return Prediction(
@@ -135,7 +183,7 @@ def _saddle(hidden: int, fields: Fields) -> tuple[float, float]:
 
 
 def _load_and_error(hidden: int, variance: float, ratio: float) -> tuple[float, float]:
-    """The cost behind Eq. 35 is known exactly and follows the true one closely: a control variate."""
+    """The cost behind `eq35_capacity` is known exactly and follows the true one: a control variate."""
     costs = np.array(
         [
             [

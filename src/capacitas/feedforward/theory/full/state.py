@@ -1,6 +1,6 @@
-"""Eq. 30 below capacity, for the fully connected committee of three units.
+"""The fully wired committee of three units below capacity (Engel et al. 1992, Eq. 30).
 
-The K×K matrices of Eq. 30 have one common mode, with variance 1 + 2C, and two relative modes, with
+The K×K matrices of overlaps have one common mode, with variance 1 + 2C, and two relative modes, with
 variance 1 − C. A share of each is frozen (q and D) and the rest is thermal. A point holds ln(1 + 2C) and the
 logits of the two frozen shares. On the permutation-symmetric branch no relative part is frozen, so q = D.
 """
@@ -38,6 +38,7 @@ Energy = Callable[[Floats], float]
 Residual = Callable[[Floats], Floats]
 
 _LIGHT = 5e-3
+_BELOW_THE_FOLD = 12.5  # the specialised branch begins near 13.1, and following it there takes seconds
 _LOGITS = (7, 5.5, 4, 3, 2, 1, 0.25, -0.5, -1.25, -2, -2.5)
 
 
@@ -148,6 +149,8 @@ def _followed(index: int) -> Floats:
 
 def _guesses(alpha: float, capacity: float) -> list[tuple[str, Floats]]:
     """A point near each solution with q > D. The branch folds back, so there are none or two."""
+    if alpha < _BELOW_THE_FOLD:
+        return []
     rows = [_followed(0), _followed(1)]
     while len(rows) < len(_LOGITS) and rows[-1][0] < max(alpha, rows[-2][0]):
         rows.append(_followed(len(rows)))
@@ -205,8 +208,8 @@ def log_majority(means: Floats, shared: float, order: int) -> Floats:
 def _log_orthant(means: Floats, shared: float, order: int) -> Floats:
     """ln ∫ Dz Π Φ(mean + √shared·z), along the steepest descent through the saddle.
 
-    For negative `shared` the root is imaginary, as in Eq. 30, and this path keeps the integrand from
-    oscillating. So the result is accurate even where the probability underflows.
+    For negative `shared` the root is imaginary, and this path keeps the integrand from oscillating.
+    So the result is accurate even where the probability underflows.
     """
     saddle = np.zeros(means.shape[1])
     for _ in range(8):

@@ -1,4 +1,8 @@
-"""The minimum in Eq. 26, which is the capacity after one step of replica-symmetry breaking."""
+"""The capacity after one step of replica-symmetry breaking: the least load over q₀ and c.
+
+See Engel et al. 1992, Eq. 26. `steps` could find it too, but its even grids grow so fast with the units that
+nine of them take fifty times as long.
+"""
 
 import itertools
 import math
@@ -34,7 +38,7 @@ _ONE = np.ones(1)
 
 @dataclass(frozen=True)
 class Minimum:
-    """The least value of Eq. 26 and where it lies, with one q₀ and c for each class of units."""
+    """The least load and where it lies, with one q₀ and c for each class of units."""
 
     alpha: float
     error: float
@@ -43,7 +47,35 @@ class Minimum:
 
 
 def one_step_objective(model: Model, q0: float, c: float, *, patterns: Patterns | None = None) -> float:
-    """The load inside the minimum of Eq. 26, when all units share the given q₀ and c."""
+    """The load whose minimum over `q0` and `c` is the capacity after one step of symmetry breaking.
+
+    Parameters
+    ----------
+    model
+        A model that the level ``"1rsb"`` covers. All its units get the same `q0` and `c`.
+    q0
+        The overlap between solutions in different clusters, from 0 to below 1.
+    c
+        The Parisi parameter, which is positive.
+    patterns
+        The ensemble of patterns. By default inputs and labels are unbiased.
+
+    Returns
+    -------
+    float
+        The load p/N.
+
+    References
+    ----------
+    Engel et al. (1992), *Storage capacity and learning algorithms for two-layer neural networks*,
+    Eq. 26.
+
+    Examples
+    --------
+    >>> from capacitas.feedforward import theory
+    >>> round(theory.one_step_objective(cap.Committee(3), q0=0.61, c=50), 4)
+    3.2209
+    """
     q0, c = checked("q0", q0, Annotated[float, Field(ge=0, lt=1)]), checked("c", c, Positive)
     if isinstance(model := MODELS.resolve(model), WideCommittee):
         coverage.covered(model, patterns, coverage.wide_broken_obstacle)
@@ -244,6 +276,6 @@ def _unpack(point: Floats) -> tuple[Floats, Floats]:
 
 
 def _load(average: Average, shares: Floats, q0: Floats, c: Floats) -> float:
-    """Eq. 26, with its numerator averaged over the units."""
+    """The weights' term, averaged over the units, over the patterns' term."""
     numerator = float(shares @ (c * q0 / (1 + c * (1 - q0)) + np.log1p(c * (1 - q0))))
     return numerator / max(-2 * average(q0, c), 1e-300)

@@ -1,4 +1,7 @@
-"""The one-step solution of the K=3 committee tree below capacity: the minimum of Eq. 22."""
+"""The K=3 committee tree below capacity, after one step of replica-symmetry breaking.
+
+The state is the minimum of the entropy over two overlaps and a weight m (Engel et al. 1992, Eq. 22).
+"""
 
 import itertools
 import math
@@ -71,11 +74,11 @@ def _solve(goal: Goal, alpha: float, progress: float) -> tuple[Floats, float]:
     point = np.array(
         [0.45, math.log(3 * progress / (1 - progress) ** 1.25), special.logit(0.8 * (1 - progress))]
     )
-    found = []
+    found, objectives = [], []
     for rung in range(2):
-        objective = partial(_entropy_at, _energy(goal, rung, *_unpack(point)[:2]), alpha / goal.reach)
-        point = _minimise(objective, point)
-        found.append(np.array([*_unpack(point), goal.reach * objective(point)]))
+        objectives.append(partial(_entropy_at, _energy(goal, rung, *_unpack(point)[:2]), alpha / goal.reach))
+        point = _minimise(objectives[-1], objectives[0], point)
+        found.append(np.array([*_unpack(point), goal.reach * objectives[-1](point)]))
     return found[1], float(np.abs(found[1] - found[0]).max()) + 1e-5
 
 
@@ -84,7 +87,7 @@ def _entropy_at(energy: Energy, alpha: float, point: Floats) -> float:
 
 
 def entropy(energy: Energy, alpha: float, q0: float, q1: float, m: float) -> float:
-    """The braces of Eq. 22."""
+    """The weights' part, plus the load times the patterns' part."""
     between = 1 - q1 + m * (q1 - q0)
     return (q0 / between + math.log(1 - q1) + math.log(between / (1 - q1)) / m) / 2 + alpha * energy(
         q0, q1, m
@@ -97,10 +100,10 @@ def _unpack(point: Floats) -> tuple[float, float, float]:
     return q0, q0 + (1 - q0) * share, m
 
 
-def _minimise(function: Callable[[Floats], float], point: Floats) -> Floats:
-    """Newton's method, since the valley is very flat along m and steep across."""
+def _minimise(function: Callable[[Floats], float], rough: Callable[[Floats], float], point: Floats) -> Floats:
+    """Newton's method with the curvature of `rough`, since the valley is flat along m and steep across."""
     for _ in range(40):
-        step = newton_step(gradient(function, point, 4e-5), hessian(function, point, 2e-3, np.eye(3)), 1e-12)
+        step = newton_step(gradient(function, point, 4e-5), hessian(rough, point, 2e-3, np.eye(3)), 1e-12)
         size = float(np.abs(step).max())
         point = point + step / max(1, 4 * size)
         if size < 2e-3:
@@ -120,7 +123,7 @@ def _energy(goal: Goal, rung: int, q0: float, q1: float) -> Energy:
 
 
 def nested_energy(outer: PointSet, inner: Quadrature, q0: float, q1: float, m: float) -> float:
-    """The average in Eq. 22, term by term."""
+    """The `Energy`, by one quadrature inside another."""
     x = np.add.outer(math.sqrt(q1 - q0) * inner[0], math.sqrt(q0) * outer.nodes[0]) / math.sqrt(1 - q1)
     first, second, third = tail(-x)[:, outer.index].swapaxes(0, 1)
     within = np.zeros(len(outer.weights))

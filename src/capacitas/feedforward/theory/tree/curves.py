@@ -22,9 +22,21 @@ from capacitas.feedforward.theory.tree.symmetric_state import branch_of, describ
 
 @dataclass(frozen=True)
 class OverlapCurve:
-    """The replica-symmetric saddle point at evenly spaced overlaps (Fig. 3).
+    """The replica-symmetric state from no patterns up to capacity, as `overlap_curve` returns it.
 
-    With unequal units, `q` is that of the most constrained ones.
+    Attributes
+    ----------
+    alpha
+        The loads p/N.
+    q
+        The overlap between two solutions, evenly spaced. With unequal units, that of the most constrained.
+    entropy
+        The logarithm of the share of weights that store the patterns, for each input.
+
+    Examples
+    --------
+    >>> cap.overlap_curve(cap.Perceptron(), points=2).q.tolist()
+    [0.25, 0.75]
     """
 
     alpha: Floats
@@ -33,23 +45,28 @@ class OverlapCurve:
 
 
 def overlap_curve(model: Model, points: int = 50, *, patterns: Patterns | None = None) -> OverlapCurve:
-    """The overlap q between two solutions, against the load.
+    """How alike two solutions are, from no patterns up to capacity, in replica symmetry.
 
-    The load is explicit in q, so no equation has to be solved.
+    Their overlap q rises from 0 to 1 as the patterns leave the weights less room.
 
     Parameters
     ----------
     model
         A perceptron or a tree with real weights.
     points
-        The number of points.
+        The number of overlaps, evenly spaced between 0 and 1.
     patterns
-        The ensemble of patterns.
+        The ensemble of patterns. By default inputs and labels are unbiased.
 
     Returns
     -------
     OverlapCurve
-        Arrays `alpha` and `q`.
+        Arrays `alpha`, `q` and `entropy`.
+
+    References
+    ----------
+    Engel et al. (1992), *Storage capacity and learning algorithms for two-layer neural networks*,
+    Fig. 3.
 
     Examples
     --------
@@ -64,26 +81,54 @@ def overlap_curve(model: Model, points: int = 50, *, patterns: Patterns | None =
 
 
 def overlap_slope(model: Model, *, patterns: Patterns | None = None) -> float:
-    """dq/dα at α = 0, which Eq. 20 means to give. For a committee it is (2K/π)[2^(1−K) C(K−1, m)]²."""
-    branch = branch_of(_covered(model, patterns))
-    return branch.origin()[1] / branch.goal.reach
+    """How fast the overlap q between two solutions rises with the first patterns.
 
-
-def instability_load(model: Model, *, patterns: Patterns | None = None) -> OrderParameters:
-    """The state at which replica symmetry becomes locally unstable. Its `alpha` is that load.
-
-    There α Σ_lk (1−q)² E(∂_l ∂_k ln Z)² reaches 1. Here `error` is that of the load.
+    For a committee of K = 2m + 1 units it is (2K/π)[2^(1−K) C(K−1, m)]².
 
     Parameters
     ----------
     model
         A perceptron or a tree with real weights.
     patterns
-        The ensemble of patterns.
+        The ensemble of patterns. By default inputs and labels are unbiased.
+
+    Returns
+    -------
+    float
+        dq/dα at α = 0.
+
+    References
+    ----------
+    Engel et al. (1992), *Storage capacity and learning algorithms for two-layer neural networks*,
+    Eq. 20, which misprints it.
+
+    Examples
+    --------
+    >>> from capacitas.feedforward import theory
+    >>> round(theory.overlap_slope(cap.Committee(3)), 4)
+    0.4775
+    """
+    branch = branch_of(_covered(model, patterns))
+    return branch.origin()[1] / branch.goal.reach
+
+
+def instability_load(model: Model, *, patterns: Patterns | None = None) -> OrderParameters:
+    """The load above which replica symmetry is unstable, and so known to be wrong.
+
+    There α Σ_lk (1−q)² E(∂_l ∂_k ln Z)² reaches 1, where Z is the chance of the right output and the
+    derivatives are by the hidden fields.
+
+    Parameters
+    ----------
+    model
+        A perceptron or a tree with real weights.
+    patterns
+        The ensemble of patterns. By default inputs and labels are unbiased.
 
     Returns
     -------
     OrderParameters
+        The state at that load. Its `alpha` is the load, and its `error` is that of the load.
 
     Examples
     --------

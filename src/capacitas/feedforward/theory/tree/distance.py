@@ -32,7 +32,10 @@ def mean_distance(goal: Goal) -> Distance:
 
 
 def _quorum(units: int, demand: Demand) -> tuple[float, float]:
-    """K ∫ Dt (t + κ)² g(t) over t > −κ: Eq. 18, 55 and 56. The sum g of Eq. 19 is an incomplete beta."""
+    """K ∫ Dt (t + κ)² g(t) over t > −κ, where g is the chance that a unit at t is among those to move.
+
+    See Engel et al. 1992, Eq. 18, 55 and 56. Their binomial sum g is an incomplete beta function.
+    """
     needed, start = demand.needed, -demand.offset
     if needed == units:
         value = units * float(tail_square(start))
@@ -51,7 +54,7 @@ def _quorum(units: int, demand: Demand) -> tuple[float, float]:
 
 
 def _parity(units: int) -> tuple[float, float]:
-    """K ∫ Dt t² (2H)^(K−1) over t > 0: Eq. 50 and 51."""
+    """K ∫ Dt t² (2H)^(K−1) over t > 0 (Engel et al. 1992, Eq. 50 and 51)."""
 
     def integrand(t: Floats) -> Floats:
         return np.asarray(t**2 * density(t) * special.erfc(t / math.sqrt(2)) ** (units - 1))

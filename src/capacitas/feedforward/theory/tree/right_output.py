@@ -1,4 +1,4 @@
-"""The probability Z of the right output when the units vote independently: the bracket of Eq. 15.
+"""The probability Z of the right output when the units vote independently (Engel et al. 1992, Eq. 15).
 
 Arrays have one row for each unit and one column for each point. Everything is safe where Z underflows.
 """

@@ -1,4 +1,4 @@
-"""The replica-symmetric saddle point of a tree (Eq. 15 and 53), followed by its overlap.
+"""The replica-symmetric saddle point of a tree, followed by its overlap (Engel et al. 1992, Eq. 15 and 53).
 
 With x_l = (√q z_l − offset)/√(1−q), the saddle-point equation of unit l is q̂_l = αK E(∂ ln Z/∂x_l)²/(1−q_l).
 For real weights q̂ = q/(1−q)², and for binary weights q = E tanh²(√q̂ z). So the load is explicit in q.

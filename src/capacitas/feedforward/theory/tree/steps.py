@@ -13,7 +13,7 @@ from capacitas.core.theory import Ticker
 from capacitas.feedforward.theory.goal import Demand, Goal
 from capacitas.feedforward.theory.tree.averages.recursion import Fineness, Recursion, Steps
 from capacitas.feedforward.theory.wide import Moments
-from capacitas.numerics.solvers import quasi_newton
+from capacitas.numerics.solvers import refitted_minimum
 
 # For up to so many units: the largest array that a search may build, its grid, and two that check it.
 _GRIDS = {
@@ -119,7 +119,9 @@ class Landscape:
         fit = partial(self.fitted, fineness=grids[0], most=most)
         guesses = [_split(known)] if len(known.c) == 1 else [_spread(known, kept) for kept in (0, 1)]
         start = min(map(self.pack, guesses), key=lambda point: fit(point)(point, False)[0])
-        point, gain = quasi_newton(fit, start, _TOLERANCE, "The minimum over the steps of symmetry breaking")
+        point, gain = refitted_minimum(
+            fit, start, _TOLERANCE, "The minimum over the steps of symmetry breaking"
+        )
         first, second, third = (self.fitted(point, grid)(point, False)[0] for grid in grids)
         # A minimum that only the rough grid has shows here, as a difference between the grids.
         # A truth table's grid errs more as c rises, and so also holds the search back.

@@ -1,4 +1,4 @@
-"""The replica-symmetric level: Sec. III, V and VIII."""
+"""The replica-symmetric capacity of a tree (Engel et al. 1992, Sec. III, V and VIII)."""
 
 import math
 from functools import lru_cache
@@ -13,7 +13,31 @@ from capacitas.numerics.gaussian import tail
 
 
 def rs_asymptote(hidden: int, terms: int = 2) -> float:
-    """The replica-symmetric capacity of a large committee tree, 6√(2K/π) − 9. The paper has one term."""
+    """The replica-symmetric capacity of a committee tree with many units, 6√(2K/π) − 9.
+
+    Parameters
+    ----------
+    hidden
+        The number of hidden units K.
+    terms
+        1 leaves out the constant, as Engel et al. do.
+
+    Returns
+    -------
+    float
+        The load p/N.
+
+    References
+    ----------
+    Engel et al. (1992), *Storage capacity and learning algorithms for two-layer neural networks*,
+    the limit of Eq. 18.
+
+    Examples
+    --------
+    >>> from capacitas.feedforward import theory
+    >>> round(theory.rs_asymptote(1001), 1)
+    142.5
+    """
     if terms not in (1, 2):
         raise CapacitasError(f"The asymptote has 1 or 2 terms, not {terms!r}.")
     return 6 * math.sqrt(2 * checked("hidden", hidden, Count) / math.pi) - 9 * (terms - 1)
@@ -39,10 +63,8 @@ def _table_distance(goal: Goal) -> Distance:
 
 def scope_of(problem: Problem[Any]) -> str:
     """The weights make a threshold of the inputs' mean only if that adds up to far more than their spread."""
-    bias, matters = (
-        problem.patterns.bias,
-        problem.patterns.label_bias or problem.model.machine.hidden_threshold,
-    )
+    machine, bias = problem.model.machine, problem.patterns.bias
+    matters = (problem.patterns.label_bias or machine.hidden_threshold) and not machine.intercept
     return f"N far above {1 / bias**2:,.0f}" if bias and matters else ""
 
 

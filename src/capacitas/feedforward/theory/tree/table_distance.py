@@ -1,4 +1,4 @@
-"""E d² for any Boolean output function: Sec. VIII A and C.
+"""E d², the inverse capacity, for any Boolean output function (Engel et al. 1992, Sec. VIII A and C).
 
 Units that are not equivalent approach q = 1 at different rates, v_l ∝ 1/(1 − q_l), and the inverse
 capacity is the largest E min Σ v_l δ_l² over v with mean 1. Only the distances |h_l − offset| are sampled.

@@ -1,5 +1,6 @@
-"""g(q₀, c) of Eq. 25: E_z ln E_t exp(−Σ c_l δ_l²/2), for the cheapest repair δ of √q₀ z + √(1−q₀) t.
+"""The patterns' term at one step of symmetry breaking (Engel et al. 1992, Eq. 25).
 
+It is g(q₀, c) = E_z ln E_t exp(−Σ c_l δ_l²/2), for the cheapest repair δ of the fields √q₀ z + √(1−q₀) t.
 Every method has one interface, a ladder of ever finer quadratures. A rung is fitted to a guess of (q₀, c),
 one pair for each class of units, and is then a smooth function of them.
 """

@@ -1,4 +1,4 @@
-"""g(q₀, c) of Eq. 25 when a number of equivalent units must agree: committees and their thresholds.
+"""The one-step average g(q₀, c) when a number of equivalent units must agree, as in a committee.
 
 Let y_l be unit l's violation. The cheapest repair moves the n least violated units, so the inner average
 is conditioned on the n-th smallest violation u:
