@@ -1,12 +1,14 @@
 """`manifold_capacity` on a stand-in for a network's layer, beside SciPy's non-negative least squares."""
 
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import nnls
 
 import capacitas as cap
-from benchmarks.harness import Row, peak_mb, timed
+from benchmarks.harness import Row, peak_mb, process, timed
 
 TITLE = "Manifold capacity"
 DRAWS = 200
@@ -67,13 +69,30 @@ def rows():
     peer = timed(partial(scipy_mean_field, X, y), warm=False, budget=1.5)
     for title, check in (("mean field, `check=False`", False), ("mean field, checked by the cone", True)):
         run = partial(fixed, X, y, method="mean-field", check=check)
-        yield Row(title, case, timed(run, warm=False), "SciPy `nnls`", peer, 5, peak_mb(run))
+        yield Row(title, case, timed(run, warm=False), "SciPy `nnls`, unchecked", peer, 5, peak_mb(run))
     for precision, words in (("3%", "a standard error of 1.5%"), ("1.5%", "±1.5% at 95%")):
         run = partial(ours, X, y, method="simulation", precision=precision)
         yield Row("simulation", f"the same data, to {words}", once(run), "the cone", seconds, 1 / 3)
     yield large_row(50, 500, 2000, draws=24)
     yield large_row(10, 2500, 200, draws=DRAWS, latent=20)
     yield large_row(20, 25, 100_000, draws=DRAWS)
+    for features in (200, 2000):
+        yield command_row(50, 50, features)
+    balls = cap.Balls(dimension=10, radius=0.5)
+    yield Row("balls, theory", "10 axes", timed(partial(cap.predict, balls)))
+    for size in (20, 200):
+        run = partial(cap.measure, balls, size, precision="5%", seed=0, workers=1, progress=False)
+        yield Row("balls, measured", f"N={size}, to ±5%", once(run))
+
+
+def command_row(*shape):
+    with tempfile.TemporaryDirectory() as folder:
+        path, (X, y) = Path(folder) / "layer.npz", layer(*shape, latent=50)
+        np.savez(path, X=X, y=y)
+        options = "--label", "y", "--seed", 0, "--workers", 1
+        seconds, peak = process("-m", "capacitas", "manifolds", path, *options)
+    case = f"{' × '.join(f'{n:,}' for n in shape)}, to ±1%, whole process"
+    return Row("cone", case, seconds, peak_mb=peak, interface="command")
 
 
 def large_row(*shape, draws, latent=200):

@@ -35,6 +35,9 @@ from capacitas.manifolds.simulation import Projecting
 _MAX_TRIALS = 20_000
 _ROUGHLY = Stopping(Precision.of("5%"), 1000)
 _AGREEMENT = 1.3  # the most that mean field may differ from the cone, as a factor
+_CLEAR_AGREEMENT = 1.2  # and from the cone of a shadow, whose interval leaves out the luck of its directions
+_SMALLEST_SHADOW = 256
+_MANY = 10  # classes. With fewer, that luck moves N* by up to a tenth.
 _UNEVEN = 1.25
 _LARGE = 10**6  # entries
 _Several = Annotated[int, Field(ge=2, le=10**6)] | None
@@ -74,8 +77,9 @@ def manifold_capacity(
         One label for each row of `X`, or the name of a frame's column of labels. For a dictionary of data
         sets it may be a dictionary too.
     method
-        ``"cone"`` finds N* as a statistical dimension, and assumes nothing. ``"mean-field"`` also gives each
-        class's radius and dimension, if the classes are many and unrelated. ``"simulation"`` projects.
+        ``"cone"`` finds N* from the geometry of all the labelled points, and assumes nothing.
+        ``"mean-field"`` takes each class by itself and also gives its radius and dimension, but needs many
+        unrelated classes. ``"simulation"`` projects the points and tries to separate them.
     dichotomies
         ``"all"`` that use both labels, ``"balanced"``, ``"one-versus-rest"``, or an array of ±1 with one
         dichotomy a row and the classes in sorted order.
@@ -85,7 +89,7 @@ def manifold_capacity(
     margin
         For mean field: the margin, in units of the distance from the origin to each class's centre.
     check
-        For mean field: whether to withhold a capacity that the cone contradicts. It is most of the work.
+        For mean field: whether to withhold a capacity that the cone contradicts.
     readout, learner
         For simulation: a fully wired machine in place of the plane, and what trains it.
     points_per_class, class_count
@@ -103,6 +107,13 @@ def manifold_capacity(
     -------
     ManifoldCapacity
         For a dictionary of data sets, `ManifoldCapacities`.
+
+    References
+    ----------
+    Chung, Lee and Sompolinsky (2018), *Classification and geometry of general perceptual manifolds*.
+
+    Amelunxen, Lotz, McCoy and Tropp (2014), *Living on the edge: phase transitions in convex programs with
+    random data*.
 
     Examples
     --------
@@ -215,7 +226,7 @@ class _Analysis:
     running: Running
 
     def by_cone(self) -> ManifoldCapacity:
-        return self._cone_result(self.goal)
+        return self._cone_result(self._cone, self.goal)
 
     def by_mean_field(self) -> ManifoldCapacity:
         anchors = Anchors.of(self.manifolds, self.intercept, self.margin)
@@ -227,19 +238,20 @@ class _Analysis:
                 self._blank.classes, costs, squares, dimensions, strict=True
             )
         )
-        cone = self._cone_result(_ROUGHLY) if self.check else self._blank
-        result = replace(cone, method="mean-field", classes=classes, trials=job.trials, dimension=None)
-        result = replace(result, shuffled=None) if self.margin else result
+        found: dict[str, Any] = {"method": "mean-field", "classes": classes, "trials": job.trials}
         if not self.check:
-            return _settled(result, job, "Not checked: it holds only for separable and unrelated classes.")
-        if cone.low is None or cone.high is None:
-            return result
+            unchecked = "Not checked: it holds only for separable and unrelated classes."
+            return _settled(replace(self._blank, **found), job, unchecked)
         plain = self._mean_field_job(replace(anchors, margin=0.0), _ROUGHLY) if self.margin else job
         alpha, low, high = plain.interval or (0, 0, 0)
+        shadow = self._agreeing_shadow(alpha) if alpha else None
+        cone = shadow or self._cone_result(self._cone, _ROUGHLY)
+        result = replace(cone, **found, dimension=None, shuffled=None if self.margin else cone.shuffled)
+        if cone.low is None or cone.high is None:
+            return result
         if low <= _AGREEMENT * cone.high and cone.low <= _AGREEMENT * high:
-            return _settled(
-                result, job, f"The cone, which assumes nothing, gives {cone.estimate()} at margin 0."
-            )
+            said = f"about {cone.alpha:.2g} on a random projection" if shadow else cone.estimate()
+            return _settled(result, job, f"The cone, which assumes nothing, gives {said} at margin 0.")
         causes = (
             "their centres are correlated" if alpha > cone.high else "they are few or vary along shared axes"
         )
@@ -250,7 +262,7 @@ class _Analysis:
         return replace(result, alpha=None, low=None, high=None, stopped="assumptions", message=message)
 
     def by_simulation(self) -> ManifoldCapacity:
-        result = replace(self._cone_result(_ROUGHLY), method="simulation")
+        result = replace(self._cone_result(self._cone, _ROUGHLY), method="simulation")
         start, task, points = result.dimension or 1, self.readout, self._cone.points
         result = replace(result, dimension=None)
         if task:
@@ -309,19 +321,32 @@ class _Analysis:
         execute([job], self.seed, **self.running)
         return job
 
+    def _agreeing_shadow(self, alpha: float) -> ManifoldCapacity | None:
+        """For large data, the cone's result in a few random dimensions, if it clearly confirms `alpha`."""
+        size = max(_SMALLEST_SHADOW, round(2 * len(self.manifolds.labels) / alpha))
+        if len(self.manifolds.labels) < _MANY or min(self.manifolds.rows.shape) < 4 * size:
+            return None
+        if not (cone := Cone.of_shadow(self.manifolds, self.dichotomies, self.intercept, self.seed, size)):
+            return None
+        found = self._cone_result(cone, _ROUGHLY, shadow=size)
+        clear = (
+            found.separable == 1 and 1 / _CLEAR_AGREEMENT <= (found.alpha or 0) / alpha <= _CLEAR_AGREEMENT
+        )
+        return replace(found, rank=None) if clear else None
+
     def _separable(self, draws: Floats) -> tuple[float, float]:
         """The share of separable dichotomies, and the most that it can well be."""
         cycle = self.dichotomies.cycle
         tally = Tally().plus(draws[:cycle, 1])
         return tally.rate, tally.rate if tally.trials == cycle else tally.interval(level=0.999)[1]
 
-    def _cone_result(self, goal: Stopping) -> ManifoldCapacity:
-        cone, count = self._cone, len(self.manifolds.labels)
+    def _cone_result(self, cone: Cone, goal: Stopping, shadow: int = 0) -> ManifoldCapacity:
+        count = len(self.manifolds.labels)
         # Where draws are slow, a few must do to find that the data is not separable.
-        fewest = 16 if cone.points.size > _LARGE else max(40, self.dichotomies.cycle or 0)
+        fewest = 16 if cone.points.size > _LARGE or shadow else max(40, self.dichotomies.cycle or 0)
         batches = Batches(cone.draws, DRAWS_A_TRIAL, 1, fewest, count)
         job = Averaging(
-            *self._named("cone"),
+            *self._named(f"cone in {shadow} dimensions" if shadow else "cone"),
             batches,
             cone.bytes_needed,
             goal,

@@ -8,7 +8,9 @@ from scipy.stats import ortho_group
 from sklearn.datasets import load_breast_cancer
 
 import capacitas as cap
+from capacitas.manifolds.classes import manifolds_of
 from capacitas.manifolds.cone import Cone
+from capacitas.manifolds.dichotomies import Dichotomies
 
 
 def clouds(kind, classes=30, points=8, size=300, seed=0):
@@ -147,6 +149,43 @@ def test_mean_field_is_withheld_where_it_fails(capacity, kind, cause, margin):
     assert (found.alpha, found.dimension, found.stopped) == (None, None, "assumptions")
     assert cause in found.message
     assert len(found.by_class()["radius"]) == 30
+
+
+def test_large_data_is_checked_on_a_projection_that_keeps_the_dimension(capacity):
+    """The 16 draws and the directions leave about 3% of noise, so 12% is four standard errors."""
+    data = clouds("independent", 32, 32, 1024)
+    data = data.mean(axis=1, keepdims=True) + 0.5 * data
+    found = capacity(data, method="mean-field", precision="3%")
+    assert (found.stopped, found.separable, found.rank) == ("precision", 1, None)
+    assert "random projection" in str(found)
+    assert np.mean(found.needs) == pytest.approx(capacity(data, precision="2%").dimension, rel=0.12)
+    assert found.curve["separable"].iloc[-1] == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "stopped"), [("correlated centres", "assumptions"), ("shared point", "not separable")]
+)
+def test_a_projection_lets_no_fault_through(capacity, fault, stopped):
+    data = clouds(fault, 16, 64, 1024)
+    data = data.mean(axis=1, keepdims=True) + 0.2 * data
+    if fault == "shared point":
+        data[:3, 0] = data[0, 0]
+    found = capacity(data, method="mean-field", precision="5%")
+    assert (found.alpha, found.stopped) == (None, stopped)
+    assert found.rank
+
+
+def test_a_projection_that_rounding_fills_is_not_used():
+    rng = np.random.default_rng(0)
+    X = (rng.standard_normal((60, 15)) @ rng.standard_normal((15, 100))).astype(np.float32)
+    given = manifolds_of(X, np.arange(60) // 10), Dichotomies.of("all", 6), True, 0
+    assert Cone.of_shadow(*given, 10) is not None
+    assert Cone.of_shadow(*given, 20) is None
+
+
+def test_a_tiny_exact_capacity_keeps_its_digits(capacity):
+    found = capacity(np.eye(4), range(4), method="mean-field", margin=1000)
+    assert found.estimate() == "1e-06 ± 0"
 
 
 def test_mean_field_holds_for_independent_classes(capacity):

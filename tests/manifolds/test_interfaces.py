@@ -60,6 +60,7 @@ def test_tensors(capacity):
         ((X, Y), {"method": "mean-field", "dichotomies": "balanced"}, "needs the method 'cone'"),
         ((X, Y), {"dichotomies": [[1, -1]]}, "each of the 4 classes"),
         ((X, Y), {"dichotomies": [[1, -1]], "class_count": 2}, "Name an ensemble"),
+        ((X, Y), {"dichotomies": [[1, 1, 1, 1]]}, "the same label"),
         ((X, Y), {"learner": "ala"}, "trains a readout"),
         ((X, Y), {"method": "simulation", "readout": cap.Committee(3)}, "wiring to 'full'"),
         ((X, Y), {"method": "simulation", "readout": "hopfield"}, "machine that learns"),

@@ -39,6 +39,9 @@ def manifolds(
 ) -> None:
     """Find how separable the classes of a table are.
 
+    The capacity is the number of classes over the number of random dimensions in which a plane can make
+    half of the splits of those classes into two groups.
+
     Parameters
     ----------
     data
@@ -46,7 +49,8 @@ def manifolds(
     label
         The column of classes, by name or by number from 1.
     method
-        The cone assumes nothing. Mean field also gives each class's radius and dimension.
+        The cone uses all the points at once, and assumes nothing. Mean field also gives each class's radius
+        and dimension, if the classes are many and unrelated. Simulation projects and tries to separate.
     dichotomies
         The ways of splitting the classes in two that are averaged over.
     intercept

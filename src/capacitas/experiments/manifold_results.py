@@ -53,7 +53,9 @@ class ManifoldCapacity(Shown):
     radius, anchor_dimension
         In mean field, the means over the classes. `by_class` has each.
     rank
-        The number of independent features.
+        The number of independent features, unless mean field was settled without finding it.
+    stopped, message, notes
+        Why the work ended, as a keyword and as a sentence, and what to know before quoting the result.
 
     Examples
     --------
@@ -124,7 +126,7 @@ class ManifoldCapacity(Shown):
         if self.needs and not self.failures:
             needs = np.sort(self.needs)
             most = int(needs[np.isfinite(needs)].max(initial=0)) + 1
-            for d in range(1, min(most, (self.rank or 0) + self.intercept) + 1):
+            for d in range(1, min(most, (self.rank or most) + self.intercept) + 1):
                 tallies[d] = Tally(len(needs), float(np.searchsorted(needs, [d, d + 0.5]).mean()))
         rows = [
             (d, len(self.classes) / d, one.trials, one.rate, *one.interval()) for d, one in tallies.items()
@@ -142,7 +144,7 @@ class ManifoldCapacity(Shown):
         if self.alpha is None or self.low is None or self.high is None:
             return "no capacity"
         error = max(self.high - self.alpha, self.alpha - self.low)
-        return with_error(self.alpha, error if error > 1e-9 * self.alpha else 0)
+        return with_error(self.alpha, error) if error > 1e-9 * self.alpha else f"{self.alpha:.5g} ± 0"
 
     def sheet(self) -> Sheet:
         return ManifoldCapacities([self]).sheet()
@@ -156,6 +158,8 @@ class ManifoldCapacity(Shown):
 
 class ManifoldCapacities(tuple[ManifoldCapacity, ...], Shown):
     """The results for several data sets, in their order. A data set's name also picks its result.
+
+    It is a tuple of `ManifoldCapacity`, with one `frame` and one `plot` for them all.
 
     Examples
     --------

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr
 
-from capacitas.core.arrays import Array, Floats
+from capacitas.core.arrays import Array, Floats, slabs
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes
 from capacitas.manifolds.classes import Manifolds
@@ -47,6 +47,24 @@ class Cone:
         span = _span(manifolds, intercept)
         if span.length <= 1e-13 * np.abs(manifolds.origin(intercept)).sum():  # the rounding of a mean
             raise CapacitasError("All rows of X are the same point, so nothing tells the classes apart.")
+        return cls(span.points, span.gram, manifolds.codes, dichotomies, intercept, seed)
+
+    @classmethod
+    def of_shadow(
+        cls, manifolds: Manifolds, dichotomies: Dichotomies, intercept: bool, seed: int, size: int
+    ) -> Cone | None:
+        """The cone of the points' shadow on `size` random directions, unless some of those are faint.
+
+        While `size` is well above N*, it has the same N* on average. What it separates is separable.
+        """
+        rows, origin = manifolds.rows, manifolds.origin(intercept)
+        directions = np.random.default_rng([seed, size]).standard_normal((rows.shape[1], size))
+        shadow = np.concatenate(
+            [(rows[part] - origin) @ directions for part in slabs(len(rows), len(directions), least=128)]
+        )
+        span = span_of(shadow, np.zeros(size), _INTERCEPT * intercept)
+        if span.points.shape[1] < size + intercept or span.weakest < _SUSPECT:
+            return None
         return cls(span.points, span.gram, manifolds.codes, dichotomies, intercept, seed)
 
     @property

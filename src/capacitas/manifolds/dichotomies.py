@@ -33,6 +33,8 @@ class Dichotomies:
                     f"dichotomies must have one column for each of the {classes} classes, in sorted order, "
                     f"not shape {given.shape}."
                 )
+            if (given == given[:, :1]).all():
+                raise CapacitasError("dichotomies gives all classes the same label. Use both −1 and +1.")
             return cls("given", classes, given)
         if wanted not in NAMES:
             raise unknown("dichotomies", wanted, NAMES)

@@ -24,6 +24,10 @@ class Balls(Model):
     margin
         How far the normalised field w·x/|w| of every point must lie on the right side.
 
+    References
+    ----------
+    Chung, Lee and Sompolinsky (2018), *Classification and geometry of general perceptual manifolds*.
+
     Examples
     --------
     >>> round(cap.predict(cap.Balls(dimension=10, radius=0.5)).alpha, 4)

@@ -23,6 +23,8 @@ def plot_separability(results: Iterable[ManifoldCapacity], *, ax: Axes | None = 
     ----------
     results
         From `manifold_capacity`. Those of the cone are lines, and simulated ones are dots.
+    ax
+        The axes to draw on. By default new ones.
 
     Returns
     -------
