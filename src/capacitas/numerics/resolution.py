@@ -6,7 +6,7 @@ store patterns in those directions, and would seem to have a capacity that the d
 
 import numpy as np
 
-from capacitas.core.arrays import Array, Floats
+from capacitas.core.arrays import Array, Floats, slabs
 
 _SAMPLE = 256  # rows
 _COARSEST = 1e-2
@@ -27,7 +27,9 @@ def resolved(rows: Array) -> tuple[Array, int]:
     if not (used := peaks > 1e-280).any():
         return rows, 0
     # Rows and columns are scaled so that the noise in each column has norm 1.
-    scaled, noise = rows[:, used] / peaks[used], _rounding(rows[:, used], peaks[used]) / peaks[used]
+    columns = [np.flatnonzero(used)[part] for part in slabs(used.sum(), len(rows), 2**16, least=8)]
+    noise = np.hstack([_rounding(rows[:, part], peaks[part]) / peaks[part] for part in columns])
+    scaled = rows[:, used] / peaks[used]
     lengths = np.maximum(np.abs(scaled).max(axis=1, keepdims=True), 1e-280)
     # A short row on a fixed grid is mostly noise, so it must not be raised to the others' length.
     lengths = np.maximum(
@@ -37,6 +39,7 @@ def resolved(rows: Array) -> tuple[Array, int]:
     floors = _FINEST * np.linalg.norm(scaled, axis=0)
     levels = np.maximum(np.linalg.norm(noise / lengths, axis=0), floors)
     scaled /= levels
+    del noise
     count, size = scaled.shape
     square = np.linalg.qr(scaled, mode="r") if count > size else scaled
     values = np.linalg.svd(square, compute_uv=False)
