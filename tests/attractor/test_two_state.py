@@ -87,6 +87,17 @@ def test_matrix_and_overlaps_give_the_same_run(temperature, rule, size, monkeypa
     np.testing.assert_array_equal(results[0].steps, results[1].steps)
 
 
+@pytest.mark.parametrize(("count", "size"), [(1, 7), (15, 64), (16, 65), (17, 71), (257, 90)])
+@pytest.mark.parametrize("rule", ["hebb", "covariance"])
+def test_a_sweep_through_overlaps_follows_the_definition_at_any_length_of_row(rule, count, size, monkeypatch):
+    monkeypatch.setattr(couplings.LowRank, "_matrix_pays", lambda *_: False)
+    memory, states = cap.store(cap.Hopfield(rule=rule), signs(count, size)), signs(5, size, seed=1)
+    result = memory.recall(states, seed=7, dynamics=Async(steps=1))
+    for i in np.random.default_rng([7, 3]).permutation(size):
+        states[:, i] = step(memory, states)[:, i]
+    np.testing.assert_array_equal(result.states, states)
+
+
 def test_a_result_depends_on_the_seed_and_not_on_the_batch(monkeypatch):
     memory, cues = cap.store(cap.Hopfield(), signs(30, 100)), signs(11, 100, seed=1)
     together = memory.recall(cues)

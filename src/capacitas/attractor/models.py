@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from capacitas.numerics.bits import Bits
 
 Moderate = Annotated[float, Field(ge=0, le=1e15)]  # its square fits a float32
+_default_dynamics = cache(DYNAMICS.resolve)
 
 
 class MemoryModel(Model):
@@ -66,7 +68,7 @@ class MemoryModel(Model):
     @property
     def chosen_dynamics(self) -> Dynamics:
         """The dynamics that recall runs."""
-        return DYNAMICS.resolve("async")
+        return _default_dynamics("async")
 
     @abstractmethod
     def network(self, patterns: Bits, seed: int) -> Network:
@@ -170,7 +172,7 @@ class Hopfield(MemoryModel):
             raise CapacitasError("symmetric=False describes dilution. Give a connectivity below 1 as well.")
         named = self.dynamics is not None or self.rule.usual_dynamics != "async"
         if named and (obstacle := self.chosen_dynamics.obstacle(self)):
-            fitting = [name for name in DYNAMICS if DYNAMICS.resolve(name).obstacle(self) is None]
+            fitting = [name for name in DYNAMICS if _default_dynamics(name).obstacle(self) is None]
             raise CapacitasError(
                 f"The {self.chosen_dynamics.name} dynamics do not fit this model: {obstacle}. "
                 f"With their default options these do: {', '.join(fitting)}."
@@ -203,7 +205,7 @@ class Hopfield(MemoryModel):
         if self.dynamics is not None:
             return self.dynamics
         analog = "mean-field" if self.neuron.thermal else "continuous"
-        return DYNAMICS.resolve(self.rule.usual_dynamics if self.neuron == "sign" else analog)
+        return _default_dynamics(self.rule.usual_dynamics if self.neuron == "sign" else analog)
 
     def network(self, patterns: Bits, seed: int) -> Network:
         from capacitas.attractor.networks.assembly import connect

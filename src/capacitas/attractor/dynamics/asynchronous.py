@@ -8,7 +8,7 @@ from capacitas.attractor.dynamics import FIXED_POINT, MOVING, Motion
 from capacitas.attractor.dynamics.two_state import Bath, TwoState
 from capacitas.core.arrays import Array
 
-_USUAL_SWEEPS = 8
+_USUAL_SWEEPS = 4
 
 
 class Async(TwoState):

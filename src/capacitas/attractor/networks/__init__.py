@@ -44,7 +44,7 @@ class Network(ABC):
         raise CapacitasError("This kind of memory defines no energy.")
 
     def sweeper(self, states: Signs, sweeps: int) -> Sweeper:
-        """The cheapest way to update `states` in place for about this many sweeps."""
+        """The cheapest way to take `states`, which it may overwrite, through about this many sweeps."""
         return _Recomputing(states, self)
 
     def usual_active(self) -> int:

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from capacitas.attractor.networks import Network, Sweeper
-from capacitas.attractor.networks.sweeps import FieldSweeper, OverlapSweeper
+from capacitas.attractor.networks.field_sweeps import FieldSweeper
+from capacitas.attractor.networks.overlap_sweeps import OverlapSweeper
 from capacitas.core.arrays import Array, Floats, Signs, slabs
 from capacitas.core.limits import require_bytes
 from capacitas.numerics.bits import Bits, exact_float, exact_int
 
 _LARGEST_OPTIONAL_MATRIX = 2**27  # bytes
-_CROWDED = 0.13  # above this load Hebbian cues drift for many more sweeps
+_CROWDED = 0.13  # above this load cues drift for many more sweeps
 
 
 def _require_matrix(size: int, itemsize: float) -> None:
@@ -108,8 +109,8 @@ class LowRank(Couplings):
     _outgoing: Array | None = None
 
     @abstractmethod
-    def factors(self, neurons: slice | Array, dtype: DTypeLike) -> tuple[Array, Array]:
-        """Some rows of the left and of the right factor: one array twice, if they are the same."""
+    def factors(self, dtype: DTypeLike) -> tuple[Array, Array]:
+        """The left and the right factor: one array twice, if they are the same."""
 
     def product(
         self, scale: float, convert: Callable[[Array], Any], dtype: DTypeLike
@@ -120,7 +121,7 @@ class LowRank(Couplings):
             np.dtype(dtype).itemsize * self.size * self.rank, f"Analog recall with {self.size:,} neurons"
         )
         scale *= self.unit
-        left, right = self.factors(slice(None), dtype)
+        left, right = self.factors(dtype)
         inward = convert(right)
         outward = (inward if left is right else convert(left)).mT
         diagonal = convert((scale * self.diagonal).astype(dtype))
@@ -145,13 +146,13 @@ class LowRank(Couplings):
     def _overlap_sweeper(self, states: Signs) -> Sweeper: ...
 
     def _matrix_pays(self, cues: int, sweeps: int) -> bool:
-        """Whether building and using the matrix takes fewer cycles a neuron than the dot products would."""
+        """Whether building and using the matrix takes fewer nanoseconds a neuron than dot products would."""
         itemsize, whole = np.dtype(self.entry_type).itemsize, np.dtype(self.entry_type).kind == "i"
-        if whole and self.rank > _CROWDED * self.size:
-            sweeps *= 4
-        building = self.size * (itemsize + self.rank / (200 if whole else 10))
-        flipping = cues * self.size * itemsize / 30
-        visiting = cues * sweeps * (25 + self.rank * itemsize / 40)
+        if self.rank > _CROWDED * self.size:
+            sweeps *= 5
+        building = self.size * (itemsize / 2 + self.rank / (200 if whole else 50))
+        flipping = cues * self.size * itemsize / 90
+        visiting = cues * sweeps * (2.5 + self.rank * itemsize / 130)
         return itemsize * self.size**2 <= _LARGEST_OPTIONAL_MATRIX and building + flipping < visiting
 
 
@@ -163,13 +164,13 @@ class Factored(LowRank):
         self.left, self.right, self.rank = left, right, left.shape[1]
         self.diagonal = np.einsum("ir,ir->i", left, right)
 
-    def factors(self, neurons: slice | Array, dtype: DTypeLike) -> tuple[Array, Array]:
-        left = np.ascontiguousarray(self.left[neurons], dtype)
-        return left, left if self.symmetric else np.ascontiguousarray(self.right[neurons], dtype)
+    def factors(self, dtype: DTypeLike) -> tuple[Array, Array]:
+        left = np.ascontiguousarray(self.left, dtype)
+        return left, left if self.symmetric else np.ascontiguousarray(self.right, dtype)
 
     def matrix(self, dtype: DTypeLike) -> Array:
         _require_matrix(self.size, np.dtype(dtype).itemsize)
-        left, right = self.factors(slice(None), dtype)
+        left, right = self.factors(dtype)
         matrix: Array = right @ left.T
         np.fill_diagonal(matrix, 0)
         return matrix
@@ -183,7 +184,7 @@ class Factored(LowRank):
 
     def _overlap_sweeper(self, states: Signs) -> Sweeper:
         halves = states.astype(np.float64) @ self.right / 2
-        return OverlapSweeper(states, halves, lambda rows: self.factors(rows, np.float64), self.diagonal)
+        return OverlapSweeper(states, halves, *self.factors(np.float64), self.diagonal)
 
 
 class Hebbian(LowRank):
@@ -195,8 +196,8 @@ class Hebbian(LowRank):
         self.diagonal = np.full(self.size, self.rank, exact_int(max(2**15, self.rank * self.size)))
         self.entry_type = exact_int(self.rank)
 
-    def factors(self, neurons: slice | Array, dtype: DTypeLike) -> tuple[Array, Array]:
-        signs = self.patterns.transposed[neurons].signs(dtype)
+    def factors(self, dtype: DTypeLike) -> tuple[Array, Array]:
+        signs = self.patterns.transposed.signs(dtype)
         return signs, signs
 
     def matrix(self, dtype: DTypeLike) -> Array:
@@ -220,6 +221,4 @@ class Hebbian(LowRank):
         halves = (Bits.pack(states).products(self.patterns) >> 1).astype(dtype)
         # Every overlap has the parity of N.
         remainders = by_neuron.sums() if self.size % 2 else 0.0
-        return OverlapSweeper(
-            states, halves, lambda rows: self.factors(rows, dtype), self.diagonal, remainders
-        )
+        return OverlapSweeper(states, halves, by_neuron.words, by_neuron.words, self.diagonal, remainders)
