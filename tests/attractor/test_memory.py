@@ -190,9 +190,13 @@ def spoilt(value):
         (lambda m: m.error(CUES, 5), "from 0 to 4"),
         (lambda m: m.effective_energy(CUES), "above zero"),
         (lambda m: m.effective_energy(2 * CUES, temperature=1), "between"),
+        (
+            lambda m: cap.store(cap.ModernHopfield(), STORED).effective_energy(CUES, temperature=1),
+            "no pairwise",
+        ),
         (lambda m: m.gibbs(temperature=1), "at most 26 neurons"),
         (
-            lambda m: cap.store(cap.Hopfield(rule="max-margin"), STORED[:, :9]).gibbs(temperature=1),
+            lambda m: cap.store(cap.Hopfield(rule="max-margin"), STORED[:3, :15]).gibbs(temperature=1),
             "asymmetric",
         ),
         (lambda m: cap.store(cap.DenseMemory(), STORED).weights, "no pairwise"),

@@ -57,7 +57,8 @@ def test_pseudo_inverse_holds_patterns_up_to_one_a_neuron():
     model = cap.Hopfield(rule="pseudo-inverse")
     assert cap.store(model, patterns(97, 100)).stable().all()
     for count in (100, 130):
-        assert not cap.store(model, patterns(count, 100)).stable().any()
+        with pytest.warns(UserWarning, match="span all 100 dimensions"):
+            assert not cap.store(model, patterns(count, 100)).stable().any()
 
 
 @pytest.mark.parametrize(("count", "size"), [(1, 9), (7, 23), (110, 61), (90, 5)])

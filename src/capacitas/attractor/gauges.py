@@ -104,6 +104,7 @@ class Gauges:
 
         By default U = artanh V (Eq. 16), and then ln Z ≥ N ln 2 − E_eff for every V.
         """
+        self._couplings("effective energy")
         energy = self.energy(means, analog=True) / self._temperature(temperature)
         v = to_host(analog_rows(means, "means", self.size)[0]).astype(np.float64)
         u = None if fields is None else to_host(analog_rows(fields, "fields", self.size)[0])

@@ -61,14 +61,27 @@ class MemoryModel(Model):
         return patterns
 
     @property
-    def label(self) -> str:
-        """What sets this model apart, in a few words."""
-        return str(self)
-
-    @property
     def chosen_dynamics(self) -> Dynamics:
         """The dynamics that recall runs."""
         return _default_dynamics("async")
+
+    @property
+    def _power(self) -> int | None:
+        """The power of N with which the capacity grows, or None if it grows exponentially."""
+        return 1
+
+    @property
+    def scale(self) -> str:
+        return {None: "ln p/N", 1: "p/N"}.get(self._power, f"p/N^{self._power}")
+
+    def load(self, size: int, count: float) -> float:
+        return count / self.count(size, 1.0) if self._power else math.log(count) / size
+
+    def count(self, size: int, alpha: float) -> float:
+        try:
+            return alpha * math.pow(size, self._power) if self._power else math.exp(alpha * size)
+        except OverflowError:
+            return math.inf
 
     @abstractmethod
     def network(self, patterns: Bits, seed: int) -> Network:
@@ -261,20 +274,8 @@ class DenseMemory(MemoryModel):
         return 24 if self.order == "exponential" else {2: 1000, 3: 100, 4: 40}.get(self.order, 20)
 
     @property
-    def scale(self) -> str:
-        if self.order == "exponential":
-            return "ln p/N"
-        return "p/N" if self.order == 2 else f"p/N^{self.order - 1}"
-
-    def load(self, size: int, count: float) -> float:
-        if self.order == "exponential":
-            return math.log(count) / size
-        return count / math.pow(size, self.order - 1)
-
-    def count(self, size: int, alpha: float) -> float:
-        if self.order == "exponential":
-            return math.exp(alpha * size) if alpha * size < 700 else math.inf
-        return alpha * math.pow(size, self.order - 1)
+    def _power(self) -> int | None:
+        return None if self.order == "exponential" else self.order - 1
 
     @property
     def label(self) -> str:

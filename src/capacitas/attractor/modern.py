@@ -62,14 +62,8 @@ class ModernHopfield(MemoryModel):
         return size
 
     @property
-    def scale(self) -> str:
-        return "ln p/N"
-
-    def load(self, size: int, count: float) -> float:
-        return math.log(count) / size
-
-    def count(self, size: int, alpha: float) -> float:
-        return math.exp(alpha * size) if alpha * size < 700 else math.inf
+    def _power(self) -> None:
+        return None
 
     @property
     def label(self) -> str:

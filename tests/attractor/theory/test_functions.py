@@ -133,3 +133,13 @@ def test_amari_maginu_has_the_simulated_overlap_and_crosstalk_after_one_step():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(cap.CapacitasError, match=message):
         call()
+
+
+@pytest.mark.parametrize("function", [theory.phase_diagram, lambda model: theory.critical_noise(0.01, model)])
+def test_a_refusal_names_the_model(function):
+    with pytest.raises(cap.CapacitasError, match="does not cover hopfield:rule=storkey: it is a theory of"):
+        function(cap.Hopfield(rule="storkey"))
+
+
+def test_a_count_beyond_floating_point_is_infinite():
+    assert cap.predict(cap.DenseMemory(32), size=10**12).count == np.inf

@@ -64,8 +64,7 @@ def from_array(given: Array, patterns: Bits) -> Matrix:
         )
     outgoing = np.array(weights.T, np.float64, order="C")
     np.fill_diagonal(outgoing, 0)
-    entries, unit = _in_steps(outgoing)
-    couplings = Matrix(entries, unit, np.array_equal(entries, entries.T))
+    couplings = Matrix(*_in_steps(outgoing))
     couplings.gain = couplings.mean_field(patterns) if len(patterns) else 1.0
     return couplings
 
@@ -78,8 +77,7 @@ def _through_standardised(ideal: Couplings, synapse: Synapse) -> tuple[Matrix, f
     bent = np.array(_finite(synapse, matrix))
     np.fill_diagonal(bent, 0)
     entries, step = _in_steps(bent)
-    couplings = Matrix(entries, step * spread * ideal.unit, np.array_equal(entries, entries.T))
-    return couplings, float(np.vdot(bent, matrix)) / (size * (size - 1))
+    return Matrix(entries, step * spread * ideal.unit), float(np.vdot(bent, matrix)) / (size * (size - 1))
 
 
 def _through_synapse(sums: Couplings, synapse: Synapse, count: int) -> Matrix:

@@ -21,7 +21,7 @@ _LARGEST_OPTIONAL_MATRIX = 2**27  # bytes
 _CROWDED = 0.13  # above this load cues drift for many more sweeps
 
 
-def _require_matrix(size: int, itemsize: float) -> None:
+def require_matrix(size: int, itemsize: float) -> None:
     require_bytes(
         itemsize * size**2,
         f"The matrix of couplings of {size:,} neurons",
@@ -66,7 +66,7 @@ class Couplings(Network):
         )
 
     def energy(self, states: Array) -> Floats:
-        """Eq. 5, −½ Σ W_ij S_i S_j, plus Σ h_i S_i for thresholds h."""
+        """−½ Σ W_ij S_i S_j, plus Σ h_i S_i for thresholds h."""
         pairs = np.einsum("ci,ci->c", self.drives(states), states, dtype=np.float64)
         return np.asarray(states @ self.thresholds - self.unit / 2 * pairs)
 
@@ -74,7 +74,8 @@ class Couplings(Network):
 class Matrix(Couplings):
     """Any couplings, as whole numbers or float32. Sums of either are exact in float64."""
 
-    def __init__(self, outgoing: Array, unit: float, symmetric: bool) -> None:
+    def __init__(self, outgoing: Array, unit: float, symmetric: bool | None = None) -> None:
+        symmetric = np.array_equal(outgoing, outgoing.T) if symmetric is None else symmetric
         super().__init__(len(outgoing), unit, symmetric)
         self.outgoing = outgoing
 
@@ -85,7 +86,7 @@ class Matrix(Couplings):
         return self.size * max(int(self.outgoing.max()), -int(self.outgoing.min()))
 
     def matrix(self, dtype: DTypeLike) -> Array:
-        _require_matrix(self.size, np.dtype(dtype).itemsize)
+        require_matrix(self.size, np.dtype(dtype).itemsize)
         return self.outgoing.astype(dtype)
 
     def drives(self, states: Array) -> Array:
@@ -169,7 +170,7 @@ class Factored(LowRank):
         return left, left if self.symmetric else np.ascontiguousarray(self.right, dtype)
 
     def matrix(self, dtype: DTypeLike) -> Array:
-        _require_matrix(self.size, np.dtype(dtype).itemsize)
+        require_matrix(self.size, np.dtype(dtype).itemsize)
         left, right = self.factors(dtype)
         matrix: Array = right @ left.T
         np.fill_diagonal(matrix, 0)
@@ -188,7 +189,7 @@ class Factored(LowRank):
 
 
 class Hebbian(LowRank):
-    """Eq. 21, W = Σ ξξᵀ/N, kept as the bits of the patterns. Every drive is a whole number."""
+    """The Hebb rule's W = Σ ξξᵀ/N, kept as the bits of the patterns. Every drive is a whole number."""
 
     def __init__(self, patterns: Bits) -> None:
         super().__init__(patterns.size, 1 / patterns.size, symmetric=True)
@@ -201,7 +202,7 @@ class Hebbian(LowRank):
         return signs, signs
 
     def matrix(self, dtype: DTypeLike) -> Array:
-        _require_matrix(self.size, np.dtype(dtype).itemsize)
+        require_matrix(self.size, np.dtype(dtype).itemsize)
         matrix = self.patterns.transposed.products(self.patterns.transposed, dtype)
         np.fill_diagonal(matrix, 0)
         return matrix

@@ -46,7 +46,7 @@ class Crossbar:
         for rows, faults in self.faults():
             np.copyto(held[rows], faults * np.int16(self.top), where=faults != 0)
         np.fill_diagonal(held, 0)
-        couplings = Matrix(held, unit, np.array_equal(held, held.T))
+        couplings = Matrix(held, unit)
         couplings.full_scale = self.top
         return couplings
 

@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import DTypeLike
 
-from capacitas.attractor.networks.couplings import Couplings
+from capacitas.attractor.networks.couplings import Couplings, require_matrix
 from capacitas.attractor.networks.devices import Crossbar
 from capacitas.core.arrays import Array, Floats, slabs
-from capacitas.core.limits import require_bytes
 from capacitas.numerics.bits import Bits, exact_int
 
 
@@ -36,7 +35,7 @@ class Switches(Couplings):
         return self._least_active
 
     def matrix(self, dtype: DTypeLike) -> Array:
-        require_bytes((2 + np.dtype(dtype).itemsize) * self.size**2, f"The weights of {self.size:,} neurons")
+        require_matrix(self.size, 2 + np.dtype(dtype).itemsize)
         matrix = (self.outgoing.signs() > 0).astype(dtype)
         np.fill_diagonal(matrix, 0)
         return matrix

@@ -23,6 +23,11 @@ class PseudoInverse(Rule):
             basis = np.zeros((patterns.size, 1))
         couplings = Factored(basis, basis)
         couplings.gain = 1 - rank / patterns.size
+        if rank == patterns.size:
+            couplings.note = (
+                f"The patterns span all {rank:,} dimensions, so every coupling is zero and nothing is stored. "
+                "The pseudo-inverse rule needs fewer patterns than neurons."
+            )
         return couplings
 
     def bytes_needed(self, size: int, count: int) -> float:

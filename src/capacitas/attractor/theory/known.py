@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
-from capacitas.attractor.models import DenseMemory, Hopfield
+from capacitas.attractor.models import DenseMemory
 from capacitas.attractor.theory.error_free import size_obstacle
 from capacitas.attractor.theory.reduction import foreign_obstacle
 from capacitas.core.theory import Prediction, Problem, Theory
 
 _FIXED_POINT_LOADS = {"pseudo-inverse": 1.0, "max-margin": 2.0}
-_SOURCE = "A standard form, not derived here."
-_NO_BASIN = "The basins shrink to nothing at this load, so recall from a noisy cue stops well below it."
+_NO_BASIN = (
+    "The patterns are fixed points. "
+    "The basins shrink to nothing at this load, so recall from a noisy cue stops well below it."
+)
 _ERROR_FREE = "It is the error-free capacity at large N. Recall that tolerates wrong bits can go further."
 
 
@@ -36,48 +37,21 @@ def _obstacle(problem: Problem[Any]) -> str | None:
     return size_obstacle(problem) if model.rule == "storkey" else None
 
 
-def _of_rule(model: Hopfield, size: int) -> Prediction:
-    if model.rule == "storkey":
-        return Prediction(
-            1 / math.sqrt(2 * math.log(size)),
-            0.0,
-            "estimate",
-            note=_ERROR_FREE,
-            scope="fixed points without an error",
-        )
-    alpha = _FIXED_POINT_LOADS[model.rule.name]
-    return Prediction(
-        alpha,
-        0.0,
-        "upper estimate",
-        note=f"The patterns are fixed points. {_NO_BASIN}",
-        scope="fixed points, with no bit flipped",
-    )
-
-
-def _of_dense_memory(model: DenseMemory, size: int) -> Prediction:
-    if model.order == "exponential":
-        return Prediction(
-            math.log(2) / 2,
-            0.0,
-            "estimate",
-            note="It holds for cues with no flipped bits.",
-            scope="N → ∞, with no bit flipped",
-        )
-    double_factorial = math.prod(range(1, 2 * model.order - 2, 2))
-    return Prediction(
-        1 / (2 * double_factorial * math.log(size)),
-        0.0,
-        "estimate",
-        note=_ERROR_FREE,
-        scope="fixed points without an error",
-    )
-
-
 def _capacity(problem: Problem[Any]) -> Prediction:
-    model, size = problem.model, problem.size or 0
-    prediction = _of_dense_memory(model, size) if isinstance(model, DenseMemory) else _of_rule(model, size)
-    return replace(prediction, note=f"{_SOURCE} {prediction.note}")
+    model, dense = problem.model, isinstance(problem.model, DenseMemory)
+    kind: Literal["estimate", "upper estimate"] = "estimate"
+    note, scope = _ERROR_FREE, "fixed points without an error"
+    if dense and model.order == "exponential":
+        alpha = math.log(2) / 2
+        note, scope = "It holds for cues with no flipped bits.", "N → ∞, with no bit flipped"
+    elif dense:
+        alpha = 1 / (2 * math.prod(range(1, 2 * model.order - 2, 2)) * math.log(problem.size or 0))
+    elif model.rule == "storkey":
+        alpha = 1 / math.sqrt(2 * math.log(problem.size or 0))
+    else:
+        alpha, kind = _FIXED_POINT_LOADS[model.rule.name], "upper estimate"
+        note, scope = _NO_BASIN, "fixed points, with no bit flipped"
+    return Prediction(alpha, 0.0, kind, note=f"A standard form, not derived here. {note}", scope=scope)
 
 
 KNOWN = Theory("known", "known capacity", _obstacle, _capacity)

@@ -124,9 +124,8 @@ def _fold(branch: _Branch) -> tuple[float, bool]:
             if (step := step / 2) < 1e-4 * sigmas[0]:
                 return sigmas[-1], False
     bounds = sigmas[-3] if len(sigmas) > 2 else 0.8 * sigmas[0], sigmas[-1]
-    return scalar_minimum(lambda s: -branch.at(s).alpha, bounds, 1e-9, "The capacity at level '1rsb'")[
-        0
-    ], True
+    sigma, _ = scalar_minimum(lambda s: -branch.at(s).alpha, bounds, 1e-9, "The capacity at level '1rsb'")
+    return sigma, True
 
 
 def _obstacle(network: ReducedNetwork) -> str | None:

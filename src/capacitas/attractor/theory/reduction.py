@@ -67,4 +67,7 @@ def problem_of(model: Hopfield | None, patterns: Patterns | None = None) -> Prob
     model = Hopfield() if model is None else model
     if not isinstance(model, Hopfield):
         raise CapacitasError(f"model must be a Hopfield object, not {model!r}.")
-    return Problem(model, model.ensemble(patterns))
+    problem = Problem(model, model.ensemble(patterns))
+    if obstacle := obstacle_from(lambda _: None)(problem):
+        raise CapacitasError(f"This theory does not cover {model}: {obstacle}.")
+    return problem
