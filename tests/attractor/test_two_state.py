@@ -98,6 +98,15 @@ def test_a_sweep_through_overlaps_follows_the_definition_at_any_length_of_row(ru
     np.testing.assert_array_equal(result.states, states)
 
 
+def test_sums_of_sixty_four_bits_give_the_same_run(monkeypatch):
+    """Only networks with over 2³¹ stored bits take this path."""
+    monkeypatch.setattr(couplings.LowRank, "_matrix_pays", lambda *_: False)
+    memory, cues = cap.store(cap.Hopfield(), signs(21, 90)), signs(5, 90, seed=1)
+    expected = memory.recall(cues, seed=0).states
+    memory._network.diagonal = memory._network.diagonal.astype(np.int64)
+    np.testing.assert_array_equal(memory.recall(cues, seed=0).states, expected)
+
+
 def test_a_result_depends_on_the_seed_and_not_on_the_batch(monkeypatch):
     memory, cues = cap.store(cap.Hopfield(), signs(30, 100)), signs(11, 100, seed=1)
     together = memory.recall(cues)

@@ -39,7 +39,7 @@ class OverlapSweeper(Sweeper):
         (count, self.rank), lanes = halves.shape, _VECTOR // (8 * halves.itemsize)
         super().__init__(states, aligned_zeros((count, -(-self.rank // lanes) * lanes), halves.dtype))
         self.sums[:, : self.rank] = halves
-        self.by_neuron = np.ascontiguousarray(states.T)
+        self.by_neuron = np.ascontiguousarray(states.T)  # a tile then reads few lines of the cache
         self.states = self.by_neuron.T
         self.factors, self.remainders = (left, right, diagonal), remainders
 
@@ -50,7 +50,8 @@ class OverlapSweeper(Sweeper):
         return changed
 
     def keep(self, rows: Array) -> None:
-        self.by_neuron, self.sums = self.by_neuron.take(rows, axis=1), self.sums[rows]
+        self.sums[: len(rows)] = self.sums[rows]  # in place, to stay aligned
+        self.by_neuron, self.sums = self.by_neuron.take(rows, axis=1), self.sums[: len(rows)]
         self.states = self.by_neuron.T
 
 
@@ -68,7 +69,7 @@ def _address(builder: Any, array: Any, kind: Any, index: Any) -> Any:
 def _dots(_: Any, tile: Any, vector: Any, sums: Any) -> Any:
     """Set `sums` to ``tile @ vector``, for rows that fill whole vectors.
 
-    Numba's own loop is several times slower on 16 bits: it misses the instruction that adds pairs of products.
+    Numba's own loop is several times slower on 16 bits: it misses the multiply-add of pairs.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
