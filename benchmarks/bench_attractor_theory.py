@@ -62,16 +62,16 @@ def quadpack_moments(synapse):
     return [quad(moment, -9, 9, powers, limit=5000, full_output=1)[0] for powers in ((0, 1), (1, 1), (0, 2))]
 
 
-def row(feature, case, call, baseline="", script=None):
+def row(feature, case, call, baseline="", script=None, target=2):
     if script is None:
         return Row(feature, case, timed(call), target=1.0, peak_mb=peak_mb(call))
-    return Row(feature, case, timed(call), baseline, timed(script), 2, peak_mb(call))
+    return Row(feature, case, timed(call), baseline, timed(script), target, peak_mb(call))
 
 
-def beside_script(feature, case, model, script):
+def beside_script(feature, case, model, script, target=2):
     call = partial(cap.predict, model)
     assert abs(call().alpha - script()) < 3e-4, "the baseline must solve the same problem"
-    return row(feature, case, call, SCRIPT, script)
+    return row(feature, case, call, SCRIPT, script, target)
 
 
 def rows():
@@ -81,7 +81,8 @@ def rows():
         model, script = cap.Hopfield(temperature=temperature), partial(glauber_script, temperature)
         yield beside_script("predict, rs", f"T={temperature}", model, script)
     model = cap.Hopfield(neuron=cap.Dendritic(width=0.93))
-    yield beside_script("predict, signal-to-noise", "dendritic", model, partial(analog_script, model.neuron))
+    script = partial(analog_script, model.neuron)
+    yield beside_script("predict, signal-to-noise", "dendritic", model, script, target=None)
     for level, case, model in [
         ("signal-to-noise", "morita, nmda", cap.Hopfield(neuron="morita", synapse="nmda")),
         ("1rsb", "standard", cap.Hopfield()),

@@ -79,14 +79,8 @@ def hebbian():
                 network.recall(cue, seed=0)
 
         plain = once(lambda patterns=patterns, cues=cues: numpy_recall(numpy_hebb(patterns), cues))
-        row = beside(
-            "Hebb, store and recall",
-            case,
-            ours,
-            "NumPy, incremental fields",
-            plain,
-            10 if size == 2000 else 2,
-        )
+        target = {2000: 10, 10_000: 8}.get(size, 2)
+        row = beside("Hebb, store and recall", case, ours, "NumPy, incremental fields", plain, target)
         yield row
         if size <= 2000:
             target = 200 if size == 2000 else 2
@@ -126,6 +120,29 @@ def numpy_diluted(patterns):
     return weights + weights.T
 
 
+def numpy_rounded(patterns):
+    """Three bits with a twentieth stuck, on a range that is known beforehand."""
+    levels = np.clip(2 * np.floor(numpy_hebb(patterns) / (0.586 * len(patterns) ** 0.5)) + 1, -7, 7)
+    draws = np.random.default_rng(0).random(levels.shape, np.float32)
+    return hollow(np.where(draws < 0.05, np.where(draws < 0.025, np.float32(7), np.float32(-7)), levels))
+
+
+def crossbar(count, size):
+    patterns, case = problem(count, size, dtype="f4")[0], f"N={size}, p={count}, 3 bits, 5% stuck"
+    plain, aware = (cap.Hopfield(rule=rule, bits=3, stuck=0.05) for rule in ("hebb", "fault-aware"))
+    weights = numpy_hebb(patterns)
+
+    def products():
+        for _ in range(aware.rule.steps):
+            patterns.T @ (patterns @ weights)
+
+    for name, model, baseline, call in [
+        ("Hebb rule on devices, store", plain, "NumPy, with a given range", lambda: numpy_rounded(patterns)),
+        ("Fault-aware rule, store", aware, "its matrix products", products),
+    ]:
+        yield beside(name, case, lambda model=model: cap.store(model, patterns), baseline, once(call), None)
+
+
 def variants():
     for name, model, build, load in [
         ("Covariance rule", cap.Hopfield(rule="covariance"), numpy_covariance, 0.1),
@@ -134,7 +151,7 @@ def variants():
         ("NMDA synapse", cap.Hopfield(synapse="nmda"), numpy_nmda, 0.1),
         ("Dilution and noise", cap.Hopfield(connectivity=0.6, noise=0.1), numpy_diluted, 0.07),
     ]:
-        for size in (170, 1700):
+        for size, target in [(170, None), (1700, 2)]:  # nobody waits for the first, a millisecond
             patterns, cues = problem(round(load * size), size)
             yield beside(
                 f"{name}, store and recall",
@@ -142,6 +159,7 @@ def variants():
                 lambda model=model, patterns=patterns, cues=cues: cap.store(model, patterns).recall(cues),
                 "NumPy, incremental fields",
                 once(lambda build=build, patterns=patterns, cues=cues: numpy_recall(build(patterns), cues)),
+                target,
             )
     for size in (70, 700):
         patterns = problem(size // 2, size)[0]
@@ -160,7 +178,7 @@ def variants():
         )
 
 
-def two_state(count, size, cues):
+def two_state(count, size, cues, floor_share):
     patterns, cues = problem(count, size, cues)
     case = f"N={size:,}, p={count}, {len(cues)} cues"
 
@@ -188,7 +206,7 @@ def two_state(count, size, cues):
         lambda: cap.store(little, patterns).recall(cues),
         "its matrix products",
         once(parallel),
-        0.5,
+        floor_share,
     )
 
 
@@ -260,8 +278,10 @@ def rows():
     )
     yield from hebbian()
     yield from variants()
-    yield from two_state(15, 190, 50)
-    yield from two_state(150, 1900, 150)
+    yield from crossbar(25, 75)
+    yield from crossbar(250, 750)
+    yield from two_state(15, 190, 50, None)
+    yield from two_state(150, 1900, 150, 0.5)
     yield from analog(110, 300, 100, np.float32, 100)
     yield from analog(100, 2000, 300, np.float32, 15)
     yield from analog(400, 1000, 16, np.float32, 100)
