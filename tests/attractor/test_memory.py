@@ -1,6 +1,8 @@
 """The memory as users meet it: codings, partial cues, refusals, and faults that other packages have."""
 
+import inspect
 import pickle
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -10,6 +12,10 @@ import pytest
 
 import capacitas as cap
 from capacitas.attractor import states as kinds
+from capacitas.attractor.dynamics import DYNAMICS
+from capacitas.attractor.neurons import NEURONS
+from capacitas.attractor.rules import RULES
+from capacitas.attractor.synapses import SYNAPSES
 
 STORED = np.random.default_rng(0).choice([-1, 1], (5, 150))
 CUES = STORED * np.where(np.arange(150) < 15, -1, 1)
@@ -254,3 +260,10 @@ def test_describing_a_model_compiles_nothing():
         "[cap.Hopfield(dynamics=name).task_type() for name in DYNAMICS]; sys.exit('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("registry", [RULES, SYNAPSES, NEURONS, DYNAMICS], ids=lambda registry: registry.kind)
+def test_the_help_of_hopfield_explains_every_part(registry):
+    entries = re.search(rf"\n{registry.kind}\n( +- .*?)\n[\n\w]", inspect.getdoc(cap.Hopfield), re.DOTALL)[1]
+    listed = ", ".join(re.findall(r"- (.*?):", entries)).split(", ")
+    assert sorted(listed) == sorted(registry)

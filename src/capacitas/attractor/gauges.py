@@ -70,13 +70,42 @@ class Gauges:
         return self.model.states.overlaps(states, self._kept)
 
     def overlaps(self, states: ArrayLike, *, analog: bool = False) -> Any:
-        """m = ξ·S/N for each state and stored pattern (Eq. 23–24). With `analog`, states are real."""
+        """How like each stored pattern ξ a state S is: m = ξ·S/N, which is 1 for a ±1 pattern itself.
+
+        Parameters
+        ----------
+        states
+            One state, or one a row.
+        analog
+            Whether the states are real values, and not two-valued.
+
+        Returns
+        -------
+        numpy.ndarray
+            One row a state, and one column a pattern.
+        """
         return self._each(self._overlaps, states, analog)
 
     def error(self, states: ArrayLike, pattern: ArrayLike | None = None, *, analog: bool = False) -> Any:
-        """Eq. 25, 100(1 − m) in percent, which is twice the share of wrong bits.
+        """100(1 − m) for the overlap m, which is twice the percentage of wrong bits.
 
-        `pattern` is the index of the cued pattern, for all states or for each. By default it is the nearest.
+        Parameters
+        ----------
+        states
+            One state, or one a row.
+        pattern
+            The index of the pattern to compare with, for all states or for each. By default the nearest.
+        analog
+            Whether the states are real values, and not two-valued.
+
+        Returns
+        -------
+        numpy.ndarray
+            One value a state.
+
+        References
+        ----------
+        Garliauskas (2005), Eq. 25.
         """
         if not (self._two_valued and len(self)):
             raise CapacitasError("The error counts wrong bits, and this memory has no two-valued patterns.")
@@ -87,10 +116,22 @@ class Gauges:
         return 100 * (1 - np.take_along_axis(overlaps, index[..., None], axis=-1)[..., 0])
 
     def energy(self, states: ArrayLike, *, analog: bool = False) -> Any:
-        """Eq. 5 with the thresholds, −½ Σ W_ij S_i S_j + Σ h_i S_i. With `analog`, states are real.
+        """The energy of a state S: −½ Σ W_ij S_i S_j + Σ h_i S_i, for couplings W and thresholds h.
 
         For a dense memory it is −Σ (ξ·S)^order, or −ln Σ exp(ξ·S). For a softmax memory it is
         −(1/β) ln Σ exp(β·similarity), plus |S|²/2 with the dot product.
+
+        Parameters
+        ----------
+        states
+            One state, or one a row.
+        analog
+            Whether the states are real values, and not two-valued.
+
+        Returns
+        -------
+        numpy.ndarray
+            One value a state.
         """
         network = (
             self._couplings("energy for analog states") if analog and self._two_valued else self._network
@@ -100,9 +141,26 @@ class Gauges:
     def effective_energy(
         self, means: ArrayLike, fields: ArrayLike | None = None, *, temperature: float | None = None
     ) -> Any:
-        """Eq. 14, E(V)/T + Σ (U_i V_i − ln cosh U_i), for `means` V and `fields` U.
+        """What the mean field minimises: E(V)/T + Σ (U_i V_i − ln cosh U_i).
 
-        By default U = artanh V (Eq. 16), and then ln Z ≥ N ln 2 − E_eff for every V.
+        Parameters
+        ----------
+        means
+            V, each neuron's mean activity from −1 to 1: one row, or several.
+        fields
+            U, each neuron's field over the temperature. By default artanh V, and then N ln 2 less the
+            result is a lower bound on the `log_partition` of `gibbs`.
+        temperature
+            T, by default the model's.
+
+        Returns
+        -------
+        numpy.ndarray
+            One value a row.
+
+        References
+        ----------
+        Garliauskas (2005), Eq. 14 and 16.
         """
         self._couplings("effective energy")
         energy = self.energy(means, analog=True) / self._temperature(temperature)
@@ -111,7 +169,17 @@ class Gauges:
         return energy + mean_field_terms(v, u).reshape(np.shape(energy))
 
     def gibbs(self, *, temperature: float | None = None) -> Gibbs:
-        """The exact distribution of Eq. 7 over all 2^N states, by default at the model's temperature."""
+        """The exact thermal distribution over all 2^N states, for up to 26 neurons.
+
+        Parameters
+        ----------
+        temperature
+            By default the model's.
+
+        Returns
+        -------
+        Gibbs
+        """
         return Gibbs(self._couplings("enumeration"), self._temperature(temperature))
 
     def _temperature(self, temperature: float | None) -> float:

@@ -23,18 +23,22 @@ def _states(numbers: range, size: int) -> Signs:
 
 
 class Gibbs:
-    """The thermal distribution of a small memory, P(S) = exp(−E(S)/T)/Z.
+    """The thermal distribution of a small memory, P(S) = exp(−E(S)/T)/Z, from `Memory.gibbs`.
 
-    In state number k, neuron i is +1 if bit i is set.
+    It lists all 2^N states S. In state number k, neuron i is +1 if bit i of k is set.
 
     Attributes
     ----------
     probabilities
         P for each of the 2^N states.
     log_partition, free_energy, energy, entropy
-        ln Z, −T ln Z, ⟨E⟩ and −⟨ln P⟩.
+        ln Z, −T ln Z, ⟨E⟩ and −⟨ln P⟩, where ⟨·⟩ is the average over P.
     means, correlations
         ⟨S_i⟩ and ⟨S_i S_j⟩.
+
+    References
+    ----------
+    Garliauskas (2005), Eq. 7 and 8.
 
     Examples
     --------
@@ -92,7 +96,7 @@ class Gibbs:
         return _states(range(2**self.size), self.size)
 
     def average(self, function: Callable[[Floats], ArrayLike]) -> Any:
-        """Eq. 8, ⟨f(S)⟩, for a function that maps a batch of ±1 states to one value or array for each."""
+        """The thermal average of a function that maps a batch of ±1 states to one result for each."""
         total: Any = 0.0
         for run in slabs(2**self.size, self.size):
             states = _states(range(run.start, run.stop), self.size).astype(np.float64)
@@ -110,7 +114,7 @@ class Gibbs:
 
 
 def mean_field_terms(means: Floats, fields: Floats | None) -> Floats:
-    """Σ (U_i V_i − ln cosh U_i) of Eq. 14 for each row of means V. By default U = artanh V."""
+    """Σ (U_i V_i − ln cosh U_i) for each row of means V. By default U = artanh V."""
     if fields is not None:
         if fields.shape != means.shape:
             raise CapacitasError(f"fields must have one row for each of the {len(means)} rows of means.")

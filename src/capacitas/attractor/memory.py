@@ -36,10 +36,24 @@ _FADED = 5e-3
 
 
 class Memory(Gauges, Shown):
-    """A network with its stored patterns: see `store`.
+    """A network with its stored patterns, from `store`, `load` or `Memory.from_weights`.
 
-    It is a function of the model, the patterns in their order, and the seed. Methods that take states
-    take one state or a batch: in any two-valued coding, or real for a `ModernHopfield` memory.
+    It depends only on the model, the patterns in their order, and the seed. Methods that take states take
+    one state or a batch: in any two-valued coding, or real for a `ModernHopfield` memory.
+
+    Parameters
+    ----------
+    model, patterns, seed, names, shape
+        As in `store`. Each is also an attribute.
+
+    Attributes
+    ----------
+    size : int
+        The number of neurons. ``len(memory)`` is the number of patterns.
+    weights, thresholds : numpy.ndarray
+        Copies of the N × N couplings, and of the field at which each neuron switches.
+    note : str
+        What went otherwise than the model says. Mostly empty.
 
     Examples
     --------
@@ -134,7 +148,20 @@ class Memory(Gauges, Shown):
         self._network, self._kept = self.model.network(kept, self.seed), kept
 
     def add(self, patterns: ArrayLike, *, names: Iterable[str] | None = None) -> Self:
-        """Store more patterns, in place, just as if all had been stored together. Returns this memory."""
+        """Store more patterns, in place, just as if all had been stored together.
+
+        Parameters
+        ----------
+        patterns
+            One pattern, or one a row.
+        names
+            One for each, if the memory's patterns have names.
+
+        Returns
+        -------
+        Memory
+            This memory.
+        """
         if isinstance(self.model, Hopfield) and self.model.rule.among("given"):
             raise CapacitasError("Given weights learn nothing. Call from_weights with new ones.")
         rows = as_rows(
@@ -223,6 +250,11 @@ class Memory(Gauges, Shown):
             API library.
         dynamics, temperature
             Replace the model's, for this call.
+
+        Returns
+        -------
+        Recall
+            Its `states` are where the cues ended.
         """
         model, seed = self._variant(dynamics=dynamics, temperature=temperature), settle_seed(seed)
         record = checked("record", record, bool | Literal["states"])
@@ -286,11 +318,21 @@ class Memory(Gauges, Shown):
         return frame
 
     def stable(self, first: int | None = None) -> Array:
-        """For each stored pattern, or for the `first` so many, whether the network stays in it.
+        """Whether the network stays in each stored pattern.
 
-        With two-state dynamics that means a fixed point of Eq. 6, without thermal or read noise. With
-        analog dynamics it means that a run from the pattern ends with every sign right. In a softmax memory
-        it means that one step leaves the pattern where it is.
+        For ±1 neurons that means that none would switch, without thermal or read noise. With analog dynamics
+        it means that a run from the pattern ends with every sign right. In a softmax memory it means that one
+        step leaves the pattern where it is.
+
+        Parameters
+        ----------
+        first
+            Test only the first so many patterns.
+
+        Returns
+        -------
+        numpy.ndarray
+            One boolean a pattern.
         """
         count = min(len(self), checked("first", first, Count | None) or len(self))
         stable, network, chosen = np.empty(count, bool), self._network, self.model.chosen_dynamics
@@ -345,7 +387,7 @@ def store(
         One pattern a row, as ±1, 0/1 or booleans. Recalled states come back in the same coding. A
         `ModernHopfield` memory takes any real values. Further axes, as of pictures, become `shape`.
     seed
-        Sets the dilution, the static noise and the stuck devices.
+        Sets which couplings are cut or stuck, and their fixed noise.
     names
         One name for each pattern.
     shape

@@ -33,6 +33,13 @@ class MemoryModel(Model):
 
     No built-in theory covers a caller's subclass.
 
+    Attributes
+    ----------
+    states : States
+        What its neurons hold. By default ±1.
+    chosen_dynamics : Dynamics
+        How recall updates them. By default one at a time.
+
     Examples
     --------
     >>> class Nearest(cap.Network):
@@ -101,7 +108,7 @@ class MemoryModel(Model):
 
 
 class Hopfield(MemoryModel):
-    """A Hopfield network: pairwise couplings with a zero diagonal.
+    """A Hopfield network: a memory whose neurons are coupled in pairs, and none to itself.
 
     Parameters
     ----------
@@ -110,20 +117,20 @@ class Hopfield(MemoryModel):
     synapse
         A nonlinearity applied to each coupling, in units of their typical size.
     neuron
-        The transfer function.
+        How a neuron's output depends on its field, the sum of its inputs.
     temperature
-        The temperature of the sign or tanh neuron.
+        The randomness of the sign neuron, or the softness of the tanh neuron.
     threshold
         The field at which a neuron switches. With the covariance rule it may be optimal: the one that stores
         the most in theory, at the activity of the patterns.
     connectivity
-        The share of couplings that survive random dilution.
+        The share of couplings that are kept. The others are cut at random, which is called dilution.
     symmetric
         Whether dilution cuts the two directions of a coupling together.
     noise
-        Adds symmetric Gaussian couplings of standard deviation noise/√N.
+        Adds fixed, symmetric Gaussian couplings of standard deviation noise/√N.
     dynamics
-        By default the right one for the neuron and the rule.
+        How the neurons are updated in recall. By default the right way for the neuron and the rule.
     bits
         Round each coupling to the nearest of 2^bits evenly spaced levels, on the range that errs least.
     stuck
@@ -133,14 +140,43 @@ class Hopfield(MemoryModel):
 
     Notes
     -----
-    The rules are hebb, covariance, pseudo-inverse, storkey, max-margin, mpf, willshaw and fault-aware. The
-    synapses are linear, clipped, three-state and nmda. The neurons are sign, tanh, dendritic, nagumo, morita,
-    ramp and cut-off. In Python each can also be your own function.
+    Give a part by its name, with any options as in ``"dendritic:width=0.9"``, or as an object. A rule,
+    synapse or neuron can also be your own function.
+
+    rule
+        - hebb: the sum of the patterns' outer products. For random patterns that are half active.
+        - covariance: the same, less the mean activity. For biased or sparse patterns.
+        - pseudo-inverse: the projector on the patterns. For correlated ones, such as pictures.
+        - storkey: adds one pattern at a time, and corrects for what is stored already.
+        - max-margin: each neuron is as far as it can be from switching in any pattern.
+        - mpf: minimum probability flow, which trains symmetric couplings and thresholds.
+        - willshaw: couplings of 0 or 1. For very sparse patterns.
+        - fault-aware: trained around the levels and stuck devices of `bits` and `stuck`.
+    synapse
+        - linear: leaves each coupling as it is.
+        - clipped, three-state: keep only its sign, or its sign and zero.
+        - nmda: adds a quadratic term.
+    neuron
+        - sign: ±1, and random above zero temperature.
+        - tanh: its smooth, deterministic form.
+        - dendritic, nagumo, morita, ramp, cut-off: their output falls again in strong fields, and with the
+          Hebb rule they store two to three times as much.
+    dynamics
+        - async, sync: ±1 neurons, one at a time or all at once.
+        - winners: the most excited neurons fire.
+        - mean-field: the neurons' mean activities, iterated.
+        - continuous: real potentials in continuous time.
+
+    References
+    ----------
+    Hopfield (1982). The nonlinear synapses and neurons follow Garliauskas (2005).
 
     Examples
     --------
     >>> round(cap.predict(cap.Hopfield()).alpha, 3)
     0.138
+    >>> cap.store(cap.Hopfield(rule="pseudo-inverse"), [[1, 1, 1, -1], [1, -1, 1, 1]]).stable().tolist()
+    [True, True]
     """
 
     rule: Choice[Rule] = Choice(RULES, "hebb")
@@ -254,12 +290,19 @@ class Hopfield(MemoryModel):
 
 
 class DenseMemory(MemoryModel):
-    """A dense associative memory, with energy −Σ (ξ·S)^order or −Σ exp(ξ·S).
+    """A dense associative memory, which can hold many more ±1 patterns than it has neurons.
+
+    The energy of a state S is −Σ (ξ·S)^order or −Σ exp(ξ·S), summed over the patterns ξ. Order 2 is the
+    Hopfield network.
 
     Parameters
     ----------
     order
         A whole power of 2 or more, or exponential.
+
+    References
+    ----------
+    Krotov and Hopfield (2016) for the powers, and Demircigil et al. (2017) for the exponential.
 
     Examples
     --------

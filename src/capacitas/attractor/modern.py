@@ -19,17 +19,23 @@ if TYPE_CHECKING:
 
 
 class ModernHopfield(MemoryModel):
-    """A softmax memory of real-valued patterns: each step is x ← Σ ξ softmax(β·similarity(ξ, x)).
+    """A softmax memory, for real-valued patterns such as photographs or embeddings.
+
+    Each step replaces the state x by an average of the patterns ξ, weighted by softmax(β·similarity(ξ, x)).
 
     Parameters
     ----------
     beta
-        The inverse temperature β. By default it is chosen from the patterns, so large that each is a fixed
-        point and a cue goes to the nearest. The memory's `beta` records it.
+        How sharply the most similar pattern dominates. By default it is chosen from the patterns, so large
+        that each is a fixed point and a cue goes to the nearest. The memory's `beta` records it.
     similarity
         The distance, as −|ξ − x|²/2, or the dot product ξ·x, which pulls cues to the longest patterns.
     steps
         The most steps. One step is the attention of a transformer.
+
+    References
+    ----------
+    Ramsauer et al. (2020), who use the dot product.
 
     Examples
     --------

@@ -20,7 +20,14 @@ from capacitas.numerics.currents import dendritic_current, nagumo_current
 
 
 class Neuron(Spec):
-    """A transfer function. A subclass needs only `transfer`, and a plain function serves as one too.
+    """How a neuron's output F(u) depends on its field u.
+
+    A subclass needs only `transfer`, and a plain function serves as a neuron too. Call one to see its curve.
+
+    Attributes
+    ----------
+    thermal : bool
+        Whether the model's temperature applies, as it does to sign and tanh.
 
     Examples
     --------
@@ -60,7 +67,9 @@ def _clipped(u: Any, bound: float, xp: Any) -> Any:
 
 
 class Sign(Neuron):
-    """The two-state neuron, stochastic above zero temperature. A zero field gives +1.
+    """The ±1 neuron, which takes the sign of its field. A zero field gives +1.
+
+    At a temperature T it is random, and takes +1 with probability 1/(1 + exp(−2·field/T)).
 
     Examples
     --------
@@ -93,7 +102,16 @@ class Tanh(Neuron):
 
 
 class Dendritic(Neuron):
-    """A neuron with an N-shaped curve: it peaks at 1, crosses zero at `width`, and then saturates.
+    """A neuron with an N-shaped curve: it peaks at 1, falls to zero at `width`, and saturates beyond.
+
+    The curve is `dendritic_current`, made odd and rescaled.
+
+    Parameters
+    ----------
+    b
+        How far the curve dips below zero in strong fields. At 0.5 it only touches zero.
+    width
+        The field at which the output is back at zero. A stored pattern's mean field is 1.
 
     References
     ----------
@@ -124,6 +142,11 @@ class Dendritic(Neuron):
 class Nagumo(Neuron):
     """A neuron with a cubic curve that peaks at 1, and is zero beyond `width`.
 
+    Parameters
+    ----------
+    width
+        The field at which the output is back at zero. A stored pattern's mean field is 1.
+
     References
     ----------
     Garliauskas (2005), Eq. 4, with its sign reversed.
@@ -142,6 +165,19 @@ class Nagumo(Neuron):
 
 class Morita(Neuron):
     """A neuron that reverses in strong fields: F = −tanh(`rise`·u) tanh(`fall`·(|u| − `width`)).
+
+    Parameters
+    ----------
+    width
+        The field at which the output changes sign. A stored pattern's mean field is 1.
+    rise
+        How steeply the output rises from zero field.
+    fall
+        How steeply it falls at `width`.
+
+    References
+    ----------
+    Morita (1993).
 
     Examples
     --------
@@ -164,6 +200,11 @@ class Morita(Neuron):
 class Ramp(Morita):
     """Morita's form with a long, nearly straight fall: the shape that stores the most of those searched.
 
+    Parameters
+    ----------
+    width, rise, fall
+        As for `Morita`: where the output changes sign, and how steeply it rises and falls.
+
     Examples
     --------
     >>> patterns = np.random.default_rng(0).choice([-1, 1], (5, 200))
@@ -177,6 +218,11 @@ class Ramp(Morita):
 
 class CutOff(Neuron):
     """A neuron that falls silent in strong fields: F = sgn u where |u| < `width`, and 0 elsewhere.
+
+    Parameters
+    ----------
+    width
+        The field beyond which it is silent. A stored pattern's mean field is 1.
 
     Examples
     --------
@@ -192,6 +238,11 @@ class CutOff(Neuron):
 
 class CustomNeuron(Neuron):
     """A neuron whose curve is your own function of the field.
+
+    Parameters
+    ----------
+    function
+        Maps fields to bounded outputs, entry by entry. A stored pattern's mean field is 1.
 
     Examples
     --------

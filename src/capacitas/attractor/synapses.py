@@ -20,7 +20,14 @@ _EDGES = np.linspace(-12, 12, 1201)
 
 
 class Synapse(Spec):
-    """A function f of the standardised Hebbian sum. A plain function serves as one too.
+    """A function f that is applied to each coupling, after scaling the couplings to a typical size of 1.
+
+    A subclass needs only `__call__`, and a plain function serves as a synapse too.
+
+    Attributes
+    ----------
+    gain : float
+        E[x f(x)] for a standard Gaussian x: the share of a stored pattern's field that gets through.
 
     Examples
     --------
@@ -82,6 +89,10 @@ class Linear(Synapse):
 class Clipped(Synapse):
     """A synapse of one bit: f(x) = sgn x.
 
+    References
+    ----------
+    Sompolinsky (1986).
+
     Examples
     --------
     >>> round(cap.predict(cap.Hopfield(synapse=cap.Clipped())).alpha, 3)
@@ -95,7 +106,10 @@ class Clipped(Synapse):
 class ThreeState(Synapse):
     """A synapse of three values: f(x) = sgn x where |x| > `threshold`, and 0 elsewhere.
 
-    The default threshold stores the most.
+    Parameters
+    ----------
+    threshold
+        The size below which a coupling becomes zero, in standard deviations. The default stores the most.
 
     Examples
     --------
@@ -111,7 +125,14 @@ class ThreeState(Synapse):
 
 
 class NMDA(Synapse):
-    """A curved synapse, I(V) = kV + λ(V² − 1), with `slope` k and `curvature` λ.
+    """A curved synapse, after the current through an NMDA receptor: f(x) = kx + λ(x² − 1).
+
+    Parameters
+    ----------
+    slope
+        k, which carries the patterns.
+    curvature
+        λ, which acts as noise.
 
     References
     ----------

@@ -25,7 +25,7 @@ _HEADROOM = 100
 
 
 class RecallTask(Task):
-    """A trial stores a fresh set of patterns, and scores the share of 16 cues that recall theirs.
+    """A trial stores a fresh set of patterns, and scores the share of 16 damaged cues that recall theirs.
 
     Parameters
     ----------
@@ -34,8 +34,8 @@ class RecallTask(Task):
         patterns and data are damaged as much, but keep their activity. A real-valued pattern is turned
         at random, to the same overlap 1 − 2·flip.
     min_overlap
-        The overlap with its pattern that a cue must end with: for biased patterns and data, the correlation.
-        1 asks for recall without an error.
+        How like its pattern a cue must end: 1 less twice the share of wrong bits, or for biased patterns
+        and data the correlation. 1 asks for recall without an error.
     hide
         The share of a cue's neurons that are unknown. `flip` then applies to the known ones. No neuron is
         clamped, so the network must hold the pattern by itself.

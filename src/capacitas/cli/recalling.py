@@ -66,7 +66,7 @@ def store(
     grid
         Whether a matrix is one picture, and not one pattern a row. By default its shape decides.
     seed
-        Sets the dilution, the static noise and the stuck devices.
+        Sets which couplings are cut or stuck, and their fixed noise.
     """
     from capacitas.attractor.memory import Memory
     from capacitas.core.text import table
@@ -154,7 +154,7 @@ def recall(
     json: Json = False,
     reading: ReadingOptions = AS_IT_IS,
 ) -> None:
-    """Restore a stored pattern from a cue, and name it.
+    """Restore a stored pattern from a damaged copy, the cue, and name it.
 
     Parameters
     ----------

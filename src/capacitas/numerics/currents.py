@@ -1,4 +1,4 @@
-"""The membrane currents of Garliauskas (2005). Eq. 1 is the `NMDA` synapse."""
+"""The membrane currents of Garliauskas (2005), which give two of the neurons their curves."""
 
 from typing import Any
 
@@ -10,12 +10,15 @@ def dendritic_current(voltage: Any, a: float = 3.0, b: float = 0.5) -> Any:
     ----------
     voltage
         V, a number or an array.
-    a, b
-        The constants of the curve.
+    a
+        The voltage, other than zero, at which g(V) = V.
+    b
+        How far apart the peak and the dip lie.
 
     Returns
     -------
     numpy.ndarray
+        The current at each voltage.
 
     References
     ----------
@@ -40,6 +43,7 @@ def nagumo_current(voltage: Any) -> Any:
     Returns
     -------
     numpy.ndarray
+        The current at each voltage.
 
     References
     ----------

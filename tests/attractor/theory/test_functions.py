@@ -1,5 +1,6 @@
 """The phase diagram, mixtures, error curves and basins."""
 
+import doctest
 import itertools
 import math
 
@@ -143,3 +144,10 @@ def test_a_refusal_names_the_model(function):
 
 def test_a_count_beyond_floating_point_is_infinite():
     assert cap.predict(cap.DenseMemory(32), size=10**12).count == np.inf
+
+
+@pytest.mark.parametrize("name", theory.__all__)
+def test_every_function_has_an_example_that_runs(name):
+    test = doctest.DocTestParser().get_doctest(getattr(theory, name).__doc__, {"cap": cap}, name, None, None)
+    assert test.examples
+    assert not doctest.DocTestRunner().run(test).failed

@@ -56,7 +56,14 @@ class Motion(ABC):
 
 
 class Dynamics(Spec):
-    """An update rule with its options.
+    """How a memory's neurons are updated in recall. `Hopfield` lists the built-in kinds.
+
+    A subclass needs only `prepare`.
+
+    Attributes
+    ----------
+    analog : bool
+        Whether the neurons take real values, whose signs are the result.
 
     Examples
     --------

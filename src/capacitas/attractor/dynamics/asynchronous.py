@@ -12,7 +12,10 @@ _USUAL_SWEEPS = 4
 
 
 class Async(TwoState):
-    """Sweeps over the neurons in a fresh random order: Glauber dynamics above zero temperature.
+    """Updates ±1 neurons one at a time, in a fresh random order for each sweep over them.
+
+    With symmetric couplings the energy never rises at zero temperature. Above it this is Glauber dynamics,
+    which samples the thermal distribution.
 
     Parameters
     ----------

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 
 class Continuous(Analog):
-    """du/dt = −u + W F(u) by Euler steps. The result is the sign of u.
+    """Lets each neuron's potential u relax to its field in continuous time: du/dt = −u + W F(u).
+
+    F is the neuron's output and W the couplings. It takes Euler steps, and the result is the sign of u.
 
     Parameters
     ----------

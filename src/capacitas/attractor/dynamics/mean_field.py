@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 
 class MeanField(Analog):
-    """Mean activities by damped iteration: V ← damping·V + (1 − damping) tanh(WV/T).
+    """Follows each neuron's mean activity V, from −1 to 1, in place of its random ±1 state.
 
-    A caller's neuron F takes the place of tanh(·/T).
+    A step is V ← damping·V + (1 − damping) tanh(WV/T), for couplings W and temperature T. A caller's
+    neuron takes the place of the tanh.
 
     Parameters
     ----------

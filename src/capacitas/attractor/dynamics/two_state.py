@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class TwoState(Dynamics):
-    """Eq. 6 at zero temperature. Above it a neuron takes +1 with probability 1/(1 + exp(−2·field/T))."""
+    """A neuron takes the sign of its field, or at T > 0 is +1 with chance 1/(1 + exp(−2·field/T))."""
 
     steps: Count | None = None
     anneal_from: Positive | None = None

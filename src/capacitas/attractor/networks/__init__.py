@@ -11,11 +11,27 @@ from capacitas.core.errors import CapacitasError
 
 
 class Network(ABC):
-    """The built form of a memory. A subclass needs only `drives`.
+    """What a `MemoryModel` builds from its patterns, and the dynamics run on. A subclass needs only `drives`.
 
     A neuron's field is `unit` times its drive. Drives are whole where possible, so that ties are exact.
-    `gain` is the mean field of a stored pattern, and `note` anything that its user must be told. A synapse
-    passes on S − `resting`, and each reading of it adds noise of deviation `read_noise` to its weight.
+
+    Parameters
+    ----------
+    size
+        The number of neurons.
+    unit
+        The field that a drive of 1 stands for.
+
+    Attributes
+    ----------
+    thresholds : numpy.ndarray
+        The field at which each neuron switches.
+    gain : float
+        The mean field of a stored pattern.
+    note : str
+        Anything that the memory's user must be told.
+    resting, read_noise : float
+        A synapse passes on S − `resting`, and each reading adds noise of deviation `read_noise` to it.
 
     Examples
     --------
@@ -52,7 +68,7 @@ class Network(ABC):
         raise CapacitasError("This memory has no patterns to count active neurons in. Use winners:active=K.")
 
     def bars(self) -> Floats:
-        """The least drive that gives +1, as one row. The slack keeps rounding from deciding a tie (Eq. 6)."""
+        """The least drive that gives +1, as one row. The slack keeps rounding from deciding a tie."""
         return self.thresholds[None] / self.unit - 1e-9
 
 

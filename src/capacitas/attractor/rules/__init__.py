@@ -18,9 +18,17 @@ if TYPE_CHECKING:
 
 
 class Rule(Part):
-    """How patterns set the couplings of a Hopfield network. No built-in theory covers a caller's subclass.
+    """How patterns set the couplings of a Hopfield network. `Hopfield` lists the built-in rules.
 
-    A plain function from the ±1 patterns, one a row, to the N × N couplings serves as a rule too.
+    A subclass needs only `couplings`, and no built-in theory covers it. A plain function from the ±1
+    patterns, one a row, to the N × N couplings serves as a rule too.
+
+    Attributes
+    ----------
+    typical_load : float
+        The load at which `measure` starts its search.
+    usual_dynamics : str
+        How sign neurons are updated, unless the model says otherwise.
 
     Examples
     --------

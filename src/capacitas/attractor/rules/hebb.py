@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Hebb(Rule):
-    """W = Σ ξξᵀ / N."""
+    """Sums the outer products of the patterns ξ: W = Σ ξξᵀ/N (Hopfield 1982)."""
 
     hebbian: ClassVar[bool] = True
 

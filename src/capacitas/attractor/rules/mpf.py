@@ -19,12 +19,18 @@ _PATIENCE, _STALLED = 20, 1e-4
 
 
 class ProbabilityFlow(Rule):
-    """Lowers the convex flow K = Σ_μ Σ_i exp(−ξ_i h_i) until K < 1, when every pattern is a fixed point.
+    """Lowers the convex flow K = Σ_μ Σ_i exp(−ξ_i h_i), where h is the field at pattern ξ, until K < 1.
+
+    Every term is then below 1, so every pattern is a fixed point.
 
     Parameters
     ----------
     steps
         The most quasi-Newton steps.
+
+    References
+    ----------
+    Hillar, Sohl-Dickstein and Koepsell (2012).
     """
 
     name: ClassVar[str] = "mpf"

@@ -25,7 +25,7 @@ class PseudoInverse(Rule):
         couplings.gain = 1 - rank / patterns.size
         if rank == patterns.size:
             couplings.note = (
-                f"The patterns span all {rank:,} dimensions, so every coupling is zero and nothing is stored. "
+                f"The patterns span all {rank:,} dimensions, so the couplings are 0 and nothing is stored. "
                 "The pseudo-inverse rule needs fewer patterns than neurons."
             )
         return couplings

@@ -1,4 +1,4 @@
-"""Storkey's incremental rule."""
+"""The incremental rule of Storkey (1997)."""
 
 from typing import ClassVar
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Willshaw(Rule):
-    """A coupling is 1 if any pattern has both its ends active, and 0 otherwise."""
+    """A coupling is 1 if any pattern has both its ends active, and 0 otherwise (Willshaw et al. 1969)."""
 
     typical_load: ClassVar[float] = 0.01
     usual_dynamics: ClassVar[str] = "winners"

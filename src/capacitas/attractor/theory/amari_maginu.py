@@ -1,4 +1,4 @@
-"""The statistical neurodynamics of Amari and Maginu, for synchronous updates of the standard network.
+"""The statistical neurodynamics of Amari and Maginu (1988), for the standard network's synchronous updates.
 
 The crosstalk is taken to be Gaussian at every step. With overlap a, crosstalk variance s², y = a/s and
 s² = α at the start, one step gives
@@ -26,7 +26,34 @@ _MOST_STEPS = 1_000_000
 
 
 def overlap_trajectory(alpha: float, overlap: float, steps: int = 20) -> Floats:
-    """The overlap of the cue, and after each of `steps` synchronous updates, at load `alpha`."""
+    """How a cue approaches its pattern when all neurons of the standard network update at once.
+
+    It is an approximation, which is exact for the first step only.
+
+    Parameters
+    ----------
+    alpha
+        The load, in patterns for each neuron.
+    overlap
+        The cue's overlap with its pattern: 1 less twice the share of wrong bits.
+    steps
+        The number of updates.
+
+    Returns
+    -------
+    numpy.ndarray
+        The overlap of the cue, and after each update.
+
+    References
+    ----------
+    Amari and Maginu (1988).
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> theory.overlap_trajectory(0.08, 0.5, steps=2).round(2).tolist()
+    [0.5, 0.92, 0.98]
+    """
     alpha = checked("alpha", alpha, Positive)
     overlap = checked("overlap", overlap, Annotated[float, Field(ge=-1, le=1)])
     steps = checked("steps", steps, Annotated[int, Field(ge=0, le=_MOST_STEPS)])
@@ -40,9 +67,27 @@ def overlap_trajectory(alpha: float, overlap: float, steps: int = 20) -> Floats:
 
 
 def critical_overlap(alpha: float) -> float:
-    """The least overlap from which a cue is recalled at load `alpha`: the edge of the basin.
+    """The least overlap from which `overlap_trajectory` recalls a cue: the edge of the basin.
 
-    A cue may have a share (1 − overlap)/2 of its bits flipped.
+    Parameters
+    ----------
+    alpha
+        The load, in patterns for each neuron.
+
+    Returns
+    -------
+    float
+        A cue may have a share (1 − overlap)/2 of its bits flipped.
+
+    References
+    ----------
+    Amari and Maginu (1988).
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.critical_overlap(0.08), 3)
+    0.154
     """
     alpha = checked("alpha", alpha, Annotated[float, Field(ge=1e-9)])
     # The next y depends on y alone and rises with it, so the unstable fixed point divides the cues.

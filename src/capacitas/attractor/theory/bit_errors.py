@@ -1,4 +1,4 @@
-"""The error curves of Garliauskas (2005), Eq. 19 and 20, for the standard network at zero temperature."""
+"""How many bits the standard network gets wrong at zero temperature."""
 
 from __future__ import annotations
 
@@ -19,9 +19,31 @@ Estimate = Literal["rs", "one-step", "asymptotic"]
 
 
 def next_overlap(overlap: ArrayLike, alpha: ArrayLike, r: ArrayLike = 1.0) -> Any:
-    """Eq. 19, erf(m/√(2αr)). The paper calls it an error, but it is the overlap that a field m gives.
+    """The overlap that a state's fields give, against Gaussian crosstalk: erf(m/√(2αr)).
 
-    The arguments broadcast. With r = 1 it is the overlap after one synchronous step.
+    Parameters
+    ----------
+    overlap
+        m, the state's overlap with its pattern.
+    alpha
+        The load, in patterns for each neuron.
+    r
+        The factor by which feedback raises the crosstalk. With 1 the result is one synchronous step.
+
+    Returns
+    -------
+    float or numpy.ndarray
+        The arguments broadcast.
+
+    References
+    ----------
+    Garliauskas (2005), Eq. 19, where it is called an error.
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.next_overlap(0.5, 0.08), 2)
+    0.92
     """
     m = numeric(overlap, "overlap")
     if not (np.abs(m) <= 1).all():
@@ -30,15 +52,30 @@ def next_overlap(overlap: ArrayLike, alpha: ArrayLike, r: ArrayLike = 1.0) -> An
 
 
 def error_percent(alpha: ArrayLike, estimate: Estimate = "rs") -> Any:
-    """The percentage of wrong bits in a recalled pattern, at each load in `alpha`.
+    """The percentage of wrong bits in a pattern that the standard network has recalled.
 
     Parameters
     ----------
+    alpha
+        The load, in patterns for each neuron, or an array of loads.
     estimate
-        ``"rs"`` is 50(1 − m) for the self-consistent m of Eq. 19, and 50 above the capacity.
-        ``"one-step"`` is Hopfield's 50 erfc(1/√(2α)), after one update of a stored pattern.
-        ``"asymptotic"`` is the limit of both at small loads, 100 √(α/2π) exp(−1/2α). That is Eq. 20,
-        whose printed form is too large by 1/α.
+        ``"rs"`` is for the state in which the network settles, in replica symmetry, and is 50 above the
+        capacity. ``"one-step"`` is after one update of a stored pattern, 50 erfc(1/√(2α)).
+        ``"asymptotic"`` is the limit of both at small loads, 100 √(α/2π) exp(−1/2α).
+
+    Returns
+    -------
+    float or numpy.ndarray
+
+    References
+    ----------
+    Garliauskas (2005), Eq. 19 and 20. As printed there, the second is too large by 1/α.
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.error_percent(0.12, "one-step"), 3)
+    0.195
     """
     loads, estimate = _positive(alpha, "alpha"), checked("estimate", estimate, Estimate)
     if estimate == "asymptotic":

@@ -21,9 +21,29 @@ from capacitas.core.theory import Problem
 def critical_temperature(
     alpha: float, model: Hopfield | None = None, *, patterns: Patterns | None = None
 ) -> float:
-    """The highest temperature with a retrieval state at load `alpha`. It replaces the model's own.
+    """The highest temperature at which the network still recalls its patterns.
 
     The theory is replica symmetry for the sign neuron, and the signal-to-noise analysis for tanh.
+
+    Parameters
+    ----------
+    alpha
+        The load, in patterns for each neuron.
+    model
+        A `Hopfield` model with the Hebb or covariance rule, by default the standard one.
+    patterns
+        The ensemble of patterns, by default unbiased.
+
+    Returns
+    -------
+    float
+        It takes the place of the model's own temperature.
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.critical_temperature(0.05), 3)
+    0.542
     """
     problem = problem_of(model, patterns)
     if not problem.model.neuron.thermal:
@@ -32,9 +52,29 @@ def critical_temperature(
 
 
 def critical_noise(alpha: float, model: Hopfield | None = None, *, patterns: Patterns | None = None) -> float:
-    """The most static noise η with a retrieval state at load `alpha`. It replaces the model's own.
+    """The most `noise` in the couplings with which the network still recalls its patterns.
 
     The theory is replica symmetry for the sign neuron, and the signal-to-noise analysis for the others.
+
+    Parameters
+    ----------
+    alpha
+        The load, in patterns for each neuron.
+    model
+        A `Hopfield` model with the Hebb or covariance rule, by default the standard one.
+    patterns
+        The ensemble of patterns, by default unbiased.
+
+    Returns
+    -------
+    float
+        It takes the place of the model's own noise.
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.critical_noise(0.05), 3)
+    0.414
     """
     return _critical("noise", alpha, problem_of(model, patterns))
 
@@ -42,7 +82,22 @@ def critical_noise(alpha: float, model: Hopfield | None = None, *, patterns: Pat
 def extreme_dilution_capacity(synapse: SynapseLike = "linear") -> float:
     """The capacity in patterns per connection, p/(cN), as the connectivity c tends to 0.
 
-    No crosstalk feeds back, so m = erf(m/√(2α(1 + Δ₀²))), which has a solution up to 2/(π(1 + Δ₀²)).
+    No crosstalk then feeds back, and recall lasts up to 2/(π(1 + Δ₀²)) for the synapse's distortion Δ₀².
+
+    Parameters
+    ----------
+    synapse
+        A `Synapse`, its name, or a function.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.extreme_dilution_capacity(), 3)
+    0.637
     """
     return 2 / (math.pi * (1 + synapse_moments(synapse).distortion))
 

@@ -22,10 +22,23 @@ _COLD = 1e-9
 
 @dataclass(frozen=True)
 class Mixture:
-    """A mixture of `order` patterns, with the `overlap` of each.
+    """A state that resembles several stored patterns equally: a false memory. See `mixture`.
 
-    `eigenvalues` are those of the free energy's Hessian: along the mixture, toward a pattern outside it,
-    and (from order 2) toward one of its own patterns at the expense of another.
+    Attributes
+    ----------
+    order, temperature
+        The number of patterns that it mixes, and the temperature.
+    overlap, free_energy
+        Its overlap with each of them, and its free energy for each neuron.
+    eigenvalues
+        The curvatures of the free energy: along the mixture, toward a pattern outside it, and (from order 2)
+        toward one of its own patterns at the expense of another.
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> theory.mixture(3).stable, theory.mixture(2).stable
+    (True, False)
     """
 
     order: int
@@ -41,7 +54,29 @@ class Mixture:
 
 
 def mixture(order: int, temperature: float = 0.0) -> Mixture:
-    """The symmetric mixture of `order` patterns. Order 1 is the retrieval state, m = tanh(m/T)."""
+    """The state of the standard network that mixes a few patterns equally, at a load near zero.
+
+    Parameters
+    ----------
+    order
+        The number of patterns that are mixed. 1 is a stored pattern itself.
+    temperature
+        That of the neurons.
+
+    Returns
+    -------
+    Mixture
+
+    References
+    ----------
+    Amit, Gutfreund and Sompolinsky (1985a).
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.mixture(3).overlap, 6)
+    0.5
+    """
     n, temperature = checked("order", order, _Order), checked("temperature", temperature, NonNegative)
     sums, shares = 2.0 * np.arange(n + 1) - n, binom(n, np.arange(n + 1)) / 2.0**n
     beta = 1 / max(temperature, _COLD)
@@ -59,7 +94,28 @@ def mixture(order: int, temperature: float = 0.0) -> Mixture:
 
 
 def mixture_temperature(order: int) -> float:
-    """The temperature below which a mixture of `order` patterns is stable: 0 if `order` is even."""
+    """The temperature below which a `mixture` is stable, so that recall can get stuck in it.
+
+    Parameters
+    ----------
+    order
+        The number of patterns that are mixed. 1 is a stored pattern itself.
+
+    Returns
+    -------
+    float
+        It is 0 for an even order.
+
+    References
+    ----------
+    Amit, Gutfreund and Sompolinsky (1985a).
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.mixture_temperature(3), 2)
+    0.46
+    """
     if not mixture(order).stable:
         return 0.0
     if order == 1:

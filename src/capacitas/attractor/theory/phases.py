@@ -32,10 +32,24 @@ class Boundary(NamedTuple):
 
 @dataclass(frozen=True)
 class PhaseDiagram:
-    """The phase boundaries of a model.
+    """The loads and temperatures at which a model changes its behaviour. See `phase_diagram`.
 
-    Retrieval states exist below the `retrieval` line, and have the lowest free energy below `first_order`.
-    Above `spin_glass` there is only the paramagnet.
+    Attributes
+    ----------
+    model
+        The network.
+    retrieval
+        Below this line the network recalls its patterns. Each line has the arrays `alpha` and `temperature`.
+    first_order
+        Below this one the patterns are also its states of least free energy.
+    spin_glass
+        Below this one it can freeze in a state unlike any pattern. Above it nothing freezes.
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> theory.phase_diagram(points=3).retrieval.temperature.tolist()
+    [0.0, 0.5, 1.0]
     """
 
     model: Hopfield
@@ -44,15 +58,16 @@ class PhaseDiagram:
     spin_glass: Boundary
 
     def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the three lines on `ax`, by default on new axes, and return the axes."""
         from capacitas.plots.phases import plot_phase_diagram
 
         return plot_phase_diagram(self, ax)
 
 
 def phase_diagram(model: Hopfield | None = None, points: int = 41) -> PhaseDiagram:
-    """The lines that part retrieval, the spin glass and the paramagnet, in load and temperature.
+    """At which loads and temperatures a network recalls, freezes at random, or does neither.
 
-    The model's own temperature is replaced by the diagram's axis.
+    The theory is replica symmetry. The model's own temperature is replaced by the diagram's axis.
 
     Parameters
     ----------
@@ -65,6 +80,10 @@ def phase_diagram(model: Hopfield | None = None, points: int = 41) -> PhaseDiagr
     -------
     PhaseDiagram
         The lines `retrieval`, `first_order` and `spin_glass`, and `plot`.
+
+    References
+    ----------
+    Amit, Gutfreund and Sompolinsky (1985b).
 
     Examples
     --------
@@ -92,7 +111,23 @@ def phase_diagram(model: Hopfield | None = None, points: int = 41) -> PhaseDiagr
 
 
 def first_order_load(model: Hopfield | None = None) -> float:
-    """The load below which retrieval has the lowest free energy, at the model's temperature."""
+    """The load below which the patterns are the states of least free energy, at the model's temperature.
+
+    Parameters
+    ----------
+    model
+        A `Hopfield` model with the Hebb or covariance rule, by default the standard one.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.first_order_load(), 3)
+    0.052
+    """
     model = _checked(problem_of(model).model)
     equations = Equations(_network(model, model.temperature))
     fold = equations.fold()
@@ -100,7 +135,26 @@ def first_order_load(model: Hopfield | None = None) -> float:
 
 
 def spin_glass_temperature(alpha: float, model: Hopfield | None = None) -> float:
-    """The temperature at which the paramagnet freezes: 1 + √α for the standard network."""
+    """The temperature below which the network can freeze in a state that is unlike any pattern.
+
+    Parameters
+    ----------
+    alpha
+        The load, in patterns for each neuron.
+    model
+        A `Hopfield` model with the Hebb or covariance rule, by default the standard one.
+
+    Returns
+    -------
+    float
+        1 + √α for the standard network.
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.spin_glass_temperature(0.04), 6)
+    1.2
+    """
     alpha, model = checked("alpha", alpha, NonNegative), _checked(problem_of(model).model)
     network = _network(model, 0.0)
     return network.gain * _freezing(network, alpha)

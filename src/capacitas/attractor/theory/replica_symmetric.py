@@ -1,4 +1,4 @@
-"""The replica-symmetric theory of Amit, Gutfreund and Sompolinsky, for ±1 neurons at any temperature."""
+"""The replica-symmetric theory of Amit, Gutfreund and Sompolinsky (1985b), for ±1 neurons."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Sompolinsky's reduction: any synapse acts as a linear one plus static noise."""
+"""The reduction of Sompolinsky (1986): any synapse acts as a linear one plus static noise."""
 
 from __future__ import annotations
 
@@ -24,7 +24,19 @@ _NEGLIGIBLE = 1e-7
 
 @dataclass(frozen=True)
 class SynapseMoments:
-    """E f, the gain J = E[x f] and E f², for a standard Gaussian x."""
+    """Averages of a synapse f over a standard Gaussian coupling x. See `synapse_moments`.
+
+    Attributes
+    ----------
+    mean, gain, mean_square
+        E f, J = E[x f] and E f².
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.synapse_moments("clipped").gain, 3)
+    0.798
+    """
 
     mean: float
     gain: float
@@ -37,7 +49,28 @@ class SynapseMoments:
 
 
 def synapse_moments(synapse: SynapseLike) -> SynapseMoments:
-    """All that the theory needs to know of a synapse. Refuses one with E f ≠ 0 or J ≤ 0."""
+    """All that the theory needs to know of a synapse f, which acts as a linear one plus static noise.
+
+    Parameters
+    ----------
+    synapse
+        A `Synapse`, its name, or a function. It must have E f = 0 and a positive gain E[x f].
+
+    Returns
+    -------
+    SynapseMoments
+        Its `distortion` is that noise.
+
+    References
+    ----------
+    Sompolinsky (1986).
+
+    Examples
+    --------
+    >>> from capacitas.attractor import theory
+    >>> round(theory.synapse_moments("clipped").distortion, 3)
+    0.571
+    """
     f = SYNAPSES.resolve(synapse)
     if f == "linear":
         return SynapseMoments(0.0, 1.0, 1.0)
