@@ -152,10 +152,10 @@ def _sweep(
         for cue in range(len(halves)):
             _dots(tile, halves[cue], dots[cue])
         for k, i in enumerate(neurons):
-            states, own, linked = by_neuron[i], diagonal[i], False
+            states, own, bar, linked = by_neuron[i], diagonal[i], bars[0, i], False
             for cue in range(len(halves)):
-                state = states[cue]
-                if (2 * dots[cue, k] - own * state >= bars[cue if len(bars) > 1 else 0, i]) == (state > 0):
+                state, bar = states[cue], bars[cue, i] if len(bars) > 1 else bar
+                if (2 * dots[cue, k] - own * state >= bar) == (state > 0):
                     continue
                 states[cue], changed[cue] = -state, True
                 if not linked:  # a flip to +1 adds `row` to the overlaps, and so `links` to the dots
@@ -164,5 +164,6 @@ def _sweep(
                     _dots(tile, row, links)
                 for other in range(_TILE):
                     dots[cue, other] -= state * links[other]
+                half, step = halves[cue], halves.dtype.type(state)
                 for mu in range(len(row)):
-                    halves[cue, mu] -= state * row[mu]
+                    half[mu] -= step * row[mu]
