@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
@@ -24,12 +25,20 @@ if TYPE_CHECKING:
     from capacitas.numerics.bits import Bits
 
 Moderate = Annotated[float, Field(ge=0, le=1e15)]  # its square fits a float32
+_default_dynamics = cache(DYNAMICS.resolve)
 
 
 class MemoryModel(Model):
     """A recurrent network that restores a stored pattern from a cue. A subclass needs only `network`.
 
     No built-in theory covers a caller's subclass.
+
+    Attributes
+    ----------
+    states : States
+        What its neurons hold. By default ±1.
+    chosen_dynamics : Dynamics
+        How recall updates them. By default one at a time.
 
     Examples
     --------
@@ -59,14 +68,27 @@ class MemoryModel(Model):
         return patterns
 
     @property
-    def label(self) -> str:
-        """What sets this model apart, in a few words."""
-        return str(self)
-
-    @property
     def chosen_dynamics(self) -> Dynamics:
         """The dynamics that recall runs."""
-        return DYNAMICS.resolve("async")
+        return _default_dynamics("async")
+
+    @property
+    def _power(self) -> int | None:
+        """The power of N with which the capacity grows, or None if it grows exponentially."""
+        return 1
+
+    @property
+    def scale(self) -> str:
+        return {None: "ln p/N", 1: "p/N"}.get(self._power, f"p/N^{self._power}")
+
+    def load(self, size: int, count: float) -> float:
+        return count / self.count(size, 1.0) if self._power else math.log(count) / size
+
+    def count(self, size: int, alpha: float) -> float:
+        try:
+            return alpha * math.pow(size, self._power) if self._power else math.exp(alpha * size)
+        except OverflowError:
+            return math.inf
 
     @abstractmethod
     def network(self, patterns: Bits, seed: int) -> Network:
@@ -86,7 +108,7 @@ class MemoryModel(Model):
 
 
 class Hopfield(MemoryModel):
-    """A Hopfield network: pairwise couplings with a zero diagonal.
+    """A Hopfield network: a memory whose neurons are coupled in pairs, and none to itself.
 
     Parameters
     ----------
@@ -95,20 +117,20 @@ class Hopfield(MemoryModel):
     synapse
         A nonlinearity applied to each coupling, in units of their typical size.
     neuron
-        The transfer function.
+        How a neuron's output depends on its field, the sum of its inputs.
     temperature
-        The temperature of the sign or tanh neuron.
+        The randomness of the sign neuron, or the softness of the tanh neuron.
     threshold
         The field at which a neuron switches. With the covariance rule it may be optimal: the one that stores
         the most in theory, at the activity of the patterns.
     connectivity
-        The share of couplings that survive random dilution.
+        The share of couplings that are kept. The others are cut at random, which is called dilution.
     symmetric
         Whether dilution cuts the two directions of a coupling together.
     noise
-        Adds symmetric Gaussian couplings of standard deviation noise/√N.
+        Adds fixed, symmetric Gaussian couplings of standard deviation noise/√N.
     dynamics
-        By default the right one for the neuron and the rule.
+        How the neurons are updated in recall. By default the right way for the neuron and the rule.
     bits
         Round each coupling to the nearest of 2^bits evenly spaced levels, on the range that errs least.
     stuck
@@ -118,14 +140,43 @@ class Hopfield(MemoryModel):
 
     Notes
     -----
-    The rules are hebb, covariance, pseudo-inverse, storkey, max-margin, mpf, willshaw and fault-aware. The
-    synapses are linear, clipped, three-state and nmda. The neurons are sign, tanh, dendritic, nagumo, morita,
-    ramp and cut-off. In Python each can also be your own function.
+    Give a part by its name, with any options as in ``"dendritic:width=0.9"``, or as an object. A rule,
+    synapse or neuron can also be your own function.
+
+    rule
+        - hebb: the sum of the patterns' outer products. For random patterns that are half active.
+        - covariance: the same, less the mean activity. For biased or sparse patterns.
+        - pseudo-inverse: the projector on the patterns. For correlated ones, such as pictures.
+        - storkey: adds one pattern at a time, and corrects for what is stored already.
+        - max-margin: each neuron is as far as it can be from switching in any pattern.
+        - mpf: minimum probability flow, which trains symmetric couplings and thresholds.
+        - willshaw: couplings of 0 or 1. For very sparse patterns.
+        - fault-aware: trained around the levels and stuck devices of `bits` and `stuck`.
+    synapse
+        - linear: leaves each coupling as it is.
+        - clipped, three-state: keep only its sign, or its sign and zero.
+        - nmda: adds a quadratic term.
+    neuron
+        - sign: ±1, and random above zero temperature.
+        - tanh: its smooth, deterministic form.
+        - dendritic, nagumo, morita, ramp, cut-off: their output falls again in strong fields, and with the
+          Hebb rule they store two to three times as much.
+    dynamics
+        - async, sync: ±1 neurons, one at a time or all at once.
+        - winners: the most excited neurons fire.
+        - mean-field: the neurons' mean activities, iterated.
+        - continuous: real potentials in continuous time.
+
+    References
+    ----------
+    Hopfield (1982). The nonlinear synapses and neurons follow Garliauskas (2005).
 
     Examples
     --------
     >>> round(cap.predict(cap.Hopfield()).alpha, 3)
     0.138
+    >>> cap.store(cap.Hopfield(rule="pseudo-inverse"), [[1, 1, 1, -1], [1, -1, 1, 1]]).stable().tolist()
+    [True, True]
     """
 
     rule: Choice[Rule] = Choice(RULES, "hebb")
@@ -170,7 +221,7 @@ class Hopfield(MemoryModel):
             raise CapacitasError("symmetric=False describes dilution. Give a connectivity below 1 as well.")
         named = self.dynamics is not None or self.rule.usual_dynamics != "async"
         if named and (obstacle := self.chosen_dynamics.obstacle(self)):
-            fitting = [name for name in DYNAMICS if DYNAMICS.resolve(name).obstacle(self) is None]
+            fitting = [name for name in DYNAMICS if _default_dynamics(name).obstacle(self) is None]
             raise CapacitasError(
                 f"The {self.chosen_dynamics.name} dynamics do not fit this model: {obstacle}. "
                 f"With their default options these do: {', '.join(fitting)}."
@@ -203,7 +254,7 @@ class Hopfield(MemoryModel):
         if self.dynamics is not None:
             return self.dynamics
         analog = "mean-field" if self.neuron.thermal else "continuous"
-        return DYNAMICS.resolve(self.rule.usual_dynamics if self.neuron == "sign" else analog)
+        return _default_dynamics(self.rule.usual_dynamics if self.neuron == "sign" else analog)
 
     def network(self, patterns: Bits, seed: int) -> Network:
         from capacitas.attractor.networks.assembly import connect
@@ -239,12 +290,19 @@ class Hopfield(MemoryModel):
 
 
 class DenseMemory(MemoryModel):
-    """A dense associative memory, with energy −Σ (ξ·S)^order or −Σ exp(ξ·S).
+    """A dense associative memory, which can hold many more ±1 patterns than it has neurons.
+
+    The energy of a state S is −Σ (ξ·S)^order or −Σ exp(ξ·S), summed over the patterns ξ. Order 2 is the
+    Hopfield network.
 
     Parameters
     ----------
     order
         A whole power of 2 or more, or exponential.
+
+    References
+    ----------
+    Krotov and Hopfield (2016) for the powers, and Demircigil et al. (2017) for the exponential.
 
     Examples
     --------
@@ -259,20 +317,8 @@ class DenseMemory(MemoryModel):
         return 24 if self.order == "exponential" else {2: 1000, 3: 100, 4: 40}.get(self.order, 20)
 
     @property
-    def scale(self) -> str:
-        if self.order == "exponential":
-            return "ln p/N"
-        return "p/N" if self.order == 2 else f"p/N^{self.order - 1}"
-
-    def load(self, size: int, count: float) -> float:
-        if self.order == "exponential":
-            return math.log(count) / size
-        return count / math.pow(size, self.order - 1)
-
-    def count(self, size: int, alpha: float) -> float:
-        if self.order == "exponential":
-            return math.exp(alpha * size) if alpha * size < 700 else math.inf
-        return alpha * math.pow(size, self.order - 1)
+    def _power(self) -> int | None:
+        return None if self.order == "exponential" else self.order - 1
 
     @property
     def label(self) -> str:

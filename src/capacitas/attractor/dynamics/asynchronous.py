@@ -8,11 +8,14 @@ from capacitas.attractor.dynamics import FIXED_POINT, MOVING, Motion
 from capacitas.attractor.dynamics.two_state import Bath, TwoState
 from capacitas.core.arrays import Array
 
-_USUAL_SWEEPS = 8
+_USUAL_SWEEPS = 4
 
 
 class Async(TwoState):
-    """Sweeps over the neurons in a fresh random order: Glauber dynamics above zero temperature.
+    """Updates ±1 neurons one at a time, in a fresh random order for each sweep over them.
+
+    With symmetric couplings the energy never rises at zero temperature. Above it this is Glauber dynamics,
+    which samples the thermal distribution.
 
     Parameters
     ----------
