@@ -1,3 +1,4 @@
+import csv
 import errno
 import json
 import shutil
@@ -11,7 +12,9 @@ import pandas as pd
 import pytest
 
 import capacitas as cap
+from capacitas.cli.main import main
 from capacitas.experiments import store as store_module
+from capacitas.experiments import trials as trials_module
 from capacitas.experiments.identity import REVISIONS
 
 DATA = Path(__file__).parents[1] / "data"
@@ -157,3 +160,43 @@ def test_a_store_of_format_1_is_migrated_whole_and_resumes(store, monkeypatch):
     monkeypatch.setattr("capacitas.experiments.engine.run_batch", lambda batch: 1 / 0)
     assert run(store, size=8, precision=1e-3, max_trials=40) == fresh
     assert fresh[0].alpha == pytest.approx(results[0].alpha)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_exported_trials_are_those_of_the_store_across_pages(store, tmp_path, monkeypatch, version):
+    shutil.copy(DATA / f"store-{version}.sqlite", store)
+    with closing(sqlite3.connect(store)) as database:
+        query = "SELECT experiment, count, trial, outcome, seconds FROM trials WHERE typeof(outcome) = 'real'"
+        expected = [list(row) for row in sorted(database.execute(query))]
+    monkeypatch.setattr(trials_module, "_PAGE", trials_module._PAGE.replace("5000", "7"))
+    for name in ("t.csv", "t.json"):
+        main(["export", str(store), "--trials", "--out", str(tmp_path / name)])
+    for frame in (
+        pd.read_csv(tmp_path / "t.csv", converters={"score": float, "seconds": float}),
+        pd.DataFrame(json.loads((tmp_path / "t.json").read_text())),
+    ):
+        assert list(frame) == list(cap.read_trials(store))
+        assert frame[["experiment", "count", "trial", "score", "seconds"]].to_numpy().tolist() == expected
+    assert len(expected) > 7
+
+
+def test_a_slow_reader_of_trials_holds_up_no_run(store, monkeypatch):
+    run(store)
+    monkeypatch.setattr(store_module, "_BUSY_SECONDS", 0)
+    with trials_module.trial_table(store) as (_, rows):
+        next(rows)
+        assert run(store, size=11)[0].trials
+
+
+def test_exported_trials_hold_no_formula(store, capsys):
+    class Sly(cap.Learner):
+        name = "=name()"
+        note: str = "@note"
+
+        def train(self, machine, inputs, labels, rng):
+            return cap.Attempt(-labels[:1, None] * inputs[:1], 1, "=reason(1, 2)")
+
+    run(store, learner=Sly(), max_trials=1)
+    main(["export", str(store), "--trials"])
+    (row,) = csv.DictReader(capsys.readouterr().out.splitlines())
+    assert (row["learner"], row["learner.note"], row["reason"]) == ("'=name()", "'@note", "'=reason(1, 2)")

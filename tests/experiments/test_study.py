@@ -111,3 +111,12 @@ def test_the_examples_run_at_small_size(path):
             table |= {"inputs_per_unit": 4}
     results = cap.run(study, max_trials=12, workers=1, progress=False)
     assert all(result.trials and result.stopped == "max_trials" for result in results)
+
+
+def test_results_are_chosen_by_a_set_and_refuse_a_misspelt_level():
+    table = {"model": "perceptron", "size": [4, 5, 6], "max_trials": 2}
+    results = cap.run({"seed": 7, "experiment": [table]}, workers=1, progress=False)
+    assert results.where(size={4, 6}) == results[::2]
+    assert "Seed 7." in str(results)
+    with pytest.raises(cap.CapacitasError, match=r"'1rbs' covers none .* rs, bound"):
+        results.frame(theory=["rs", "1rbs"])

@@ -1,16 +1,25 @@
 """``run``, ``export``, ``plot`` and ``extrapolate``."""
 
+import csv
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TextIO
 
 from cyclopts import Parameter
+from pydantic import Field
+from pydantic_core import to_json
 
 import capacitas as cap
 from capacitas.cli.output import Json, emit
 from capacitas.cli.shared import LOCAL, Compute, Flag, Words, check_picture, save_picture
 from capacitas.core.errors import CapacitasError
+from capacitas.core.registry import parse_options
+from capacitas.core.spec import checked
 from capacitas.core.text import table, with_error
+from capacitas.files.writing import atomic, escaped, require_outputs, write_csv
 
 Where = Annotated[
     list[str] | None,
@@ -38,7 +47,7 @@ def run(
     study
         The TOML file.
     results
-        The result store. By default the study's name with .db.
+        The result store, a file that keeps every trial. By default the study's name with .db.
     max_trials
         Replace each experiment's budget of trials.
     dry_run
@@ -75,22 +84,20 @@ def export(
     Parameters
     ----------
     results
-        The result store.
+        The result store that `capacitas run` wrote.
     out
         A .csv or .json file. By default standard output.
     theory
         Add a column for each level of theory that applies.
     level
-        Add a column for this level. May be repeated.
+        Add a column for this level of theory, such as rs or 1rsb. May be repeated.
     limits
-        Add each series' limit of infinite size, with its interval.
+        Add the capacity at infinite size, for experiments that differ only in size.
     curves
-        One row a load instead.
+        Write one row for each load that was tried, with its success rate.
     trials
-        One row a trial instead.
+        Write one row for each trial.
     """
-    from capacitas.files.writing import atomic, require_outputs, write_csv
-
     if out:
         require_outputs([out], [results])
         if out.suffix.lower() not in ((".json",) if json else (".csv", ".json")):
@@ -98,22 +105,52 @@ def export(
                 f"Cannot export to {out}. End its name in {'' if json else '.csv or '}.json."
             )
         json = out.suffix.lower() == ".json"
-    if (trials and (curves or where)) or ((trials or curves) and (theory or level or limits)):
-        raise CapacitasError(
-            "--theory, --level and --limits go with neither --curves nor --trials, and --trials stands alone."
-        )
+    if trials and (curves or where):
+        raise CapacitasError("--trials writes every trial of the store. Leave out --curves and --where.")
+    if (trials or curves) and (theory or level or limits):
+        raise CapacitasError("--theory, --level and --limits need one row an experiment. Leave them out.")
     if trials:
-        frame = cap.read_trials(results)
+        with _text_file(out) as file:
+            _write_trials(results, file, json)
+        return
+    chosen = _selected(results, where)
+    frame = chosen.curves() if curves else chosen.frame(theory=level or theory, limits=limits)
+    if json:
+        with _text_file(out) as file:
+            print(frame.to_json(orient="records", double_precision=15), file=file)
     else:
-        chosen = _selected(results, where)
-        frame = chosen.curves() if curves else chosen.frame(theory=level or theory, limits=limits)
-    if not json:
         write_csv(frame, out)
-    elif out is None:
-        print(frame.to_json(orient="records", double_precision=15))
+
+
+@contextmanager
+def _text_file(path: Path | None) -> Iterator[TextIO]:
+    if path is None:
+        yield sys.stdout
     else:
-        with atomic(out) as temporary:
-            frame.to_json(temporary, orient="records", double_precision=15)
+        with atomic(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            yield file
+
+
+def _write_trials(results: Path, file: TextIO, json: bool) -> None:
+    """Row by row, since a store may hold more trials than memory does."""
+    from capacitas.experiments.trials import COLUMNS, trial_table
+
+    with trial_table(results) as (experiments, rows):
+        if json:
+            file.write("[")
+            for place, row in enumerate(rows):
+                trial = experiments[row[0]] | dict(zip(COLUMNS, row, strict=True))
+                file.write("," * (place > 0) + to_json(trial).decode())
+            file.write("]\n")
+            return
+        # The cells that many rows share are made into safe text only once.
+        starts = {
+            number: tuple(cell if cell is None else str(escaped(cell)) for cell in described.values())
+            for number, described in experiments.items()
+        }
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(escaped, [*next(iter(experiments.values()), COLUMNS[:1]), *COLUMNS[1:]]))
+        writer.writerows((*starts[row[0]], *row[1:7], escaped(row[7]), row[8]) for row in rows)
 
 
 def plot(
@@ -135,11 +172,12 @@ def plot(
     Parameters
     ----------
     results
-        The result store.
+        The result store that `capacitas run` wrote.
     out
         A .png, .pdf or .svg file.
     kind
-        The capacity against a parameter, the success rate against the load, or a memory's basins.
+        The capacity against a parameter; the success rate against the load; or basins, a memory's success
+        rate over the load and the damage of its cues.
     x
         The parameter on the horizontal axis. By default the size, or else the first that varies.
     level
@@ -153,10 +191,6 @@ def plot(
     csv
         Also write the numbers behind the figure to this file.
     """
-    from pydantic import Field
-
-    from capacitas.core.spec import checked
-    from capacitas.files.writing import require_outputs, write_csv
     from capacitas.plots.basins import plot_basins
     from capacitas.plots.capacity import plot_capacity
     from capacitas.plots.success import plot_success
@@ -171,7 +205,7 @@ def plot(
             lambda ax: plot_capacity(chosen, x, level=wanted, limits=limits, per_weight=per_weight, ax=ax),
             width,
         )
-    elif x or level or per_weight or not limits:
+    elif x or level or per_weight is not None or not limits:
         raise CapacitasError("--x, --level, --no-limits and --per-weight apply to --kind capacity only.")
     else:
         draw = plot_success if kind == "success" else plot_basins
@@ -195,16 +229,18 @@ def extrapolate(
     Parameters
     ----------
     results
-        The result store.
+        The result store that `capacitas run` wrote.
     against
         Another parameter, such as epsilon, to extend to zero along a line in its power.
     exponent
-        The power. By default the interval covers all from 0.5 to 1.
+        The power of N in the fit. By default every one from 0.5 to 1 is tried, and the interval covers all.
     """
     from capacitas.experiments.results import names
     from capacitas.experiments.scaling import parameter_named, series
 
     chosen = [m for m in _selected(results, where) if m.stopped != "scanned"]
+    if not chosen:
+        raise CapacitasError(f"{results} holds only scans, which have no capacity to extrapolate.")
     key = parameter_named(against, chosen)
     groups = series(chosen, key)
     rows: list[tuple[Any, ...]] = []
@@ -228,8 +264,6 @@ def extrapolate(
 
 
 def _selected(results: Path, where: list[str] | None) -> "cap.Results":
-    from capacitas.core.registry import parse_options
-
     wanted: dict[str, list[Any]] = {}
     for key, value in (item for text in where or () for item in parse_options(text).items()):
         wanted.setdefault(key, []).append(value)

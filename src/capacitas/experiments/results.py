@@ -26,11 +26,19 @@ _RESULT_COLUMNS = (
     *("alpha", "low", "high", "trials", "alpha_per_weight", "low_per_weight", "high_per_weight", "count"),
     *("width", "width_low", "width_high", "scale", "rank", "stopped", "seed", "version", "behaviour"),
 )
-_TRIAL_COLUMNS = ("experiment", "count", "trial", "score", "seconds", "errors", "steps", "reason", "overlap")
 
 
 class Results(tuple[Measurement, ...], Shown):
-    """A tuple of measurements that prints as a table, filters, plots and turns into a frame.
+    """The results of a study: a tuple with one `Measurement` for each experiment. It prints as a table.
+
+    Methods
+    -------
+    frame, curves
+        pandas tables, with one row an experiment, or one row for each load that was tried.
+    where
+        The experiments with certain parameters.
+    plot
+        The capacity against a parameter.
 
     Examples
     --------
@@ -44,19 +52,18 @@ class Results(tuple[Measurement, ...], Shown):
         self, *, theory: bool | str | Iterable[str] = False, limits: bool = False
     ) -> list[dict[str, Any]]:
         """The rows of `frame`, as flat dictionaries that all have the same keys."""
-        blank = dict.fromkeys(key for m in self for key in m.parameters)
         rows = [
-            blank | m.parameters | {key: getattr(m, key) for key in _RESULT_COLUMNS} | dict(m.figures)
-            for m in self
+            parameters | {key: getattr(m, key) for key in _RESULT_COLUMNS} | dict(m.figures)
+            for parameters, m in zip(padded([m.parameters for m in self]), self, strict=True)
         ]
-        if theory:
-            predicted = Theorist(theory)
-            rows = [row | predicted.columns(m) for row, m in zip(rows, self, strict=True)]
+        if theory and self:
+            theorist = Theorist(theory)
+            rows = [row | theorist.columns(m) for row, m in zip(rows, self, strict=True)]
+            theorist.refuse_unanswered(self)
         if limits:
             found = {id(m): limit for group, limit in size_limits(self) for m in group}
             rows = [row | _limit_columns(m, found.get(id(m))) for row, m in zip(rows, self, strict=True)]
-        blank = dict.fromkeys(key for row in rows for key in row)
-        return [blank | row for row in rows]
+        return padded(rows)
 
     def frame(self, *, theory: bool | str | Iterable[str] = False, limits: bool = False) -> pd.DataFrame:
         """One row an experiment: its parameters, and then its results.
@@ -66,21 +73,22 @@ class Results(tuple[Measurement, ...], Shown):
         theory
             Add a column for each of these levels, such as ``theory.rs``. True adds all that apply.
         limits
-            Add each series' `extrapolate` to infinite size, with its interval, where it has one.
+            Add the limit of infinite size, with its interval, wherever `extrapolate` accepts the experiments
+            that differ only in size.
+
+        Returns
+        -------
+        pandas.DataFrame
         """
-        return _frame(self.rows(theory=theory, limits=limits))
+        return as_frame(self.rows(theory=theory, limits=limits))
 
     def curves(self) -> pd.DataFrame:
         """One row for each load of each experiment, led by the parameters that differ between them."""
-        rows = [m.parameters | {"seed": m.seed} for m in self]
-        keys = [
-            key
-            for key in dict.fromkeys(k for row in rows for k in row)
-            if len({row.get(key) for row in rows}) > 1
-        ]
-        return _frame(
+        rows = padded([m.parameters | {"seed": m.seed} for m in self])
+        keys = [key for first in rows[:1] for key in first if len({row[key] for row in rows}) > 1]
+        return as_frame(
             [
-                {"target" if key == "success" else key: row.get(key) for key in keys} | vars(point)
+                {"target" if key == "success" else key: row[key] for key in keys} | vars(point)
                 for row, m in zip(rows, self, strict=True)
                 for point in m.points
             ]
@@ -95,10 +103,8 @@ class Results(tuple[Measurement, ...], Shown):
         for name, value in wanted.items() if self else ():
             key = parameter_named(name, self)
             present = dict.fromkeys(m.parameters.get(key) for m in self)
-            whole = (
-                not isinstance(value, list | tuple | range | set | np.ndarray)
-                or as_parameter(value) in present
-            )
+            value = list(value) if isinstance(value, set | range) else value
+            whole = not isinstance(value, list | tuple | np.ndarray) or as_parameter(value) in present
             options = [_matching(key, one, present) for one in ([value] if whole else value)]
             kept = [m for m in kept if any(option.items() <= m.parameters.items() for option in options)]
         return type(self)(kept)
@@ -114,7 +120,7 @@ class Results(tuple[Measurement, ...], Shown):
         rows = [
             (
                 name,
-                f"{len(m.points)} loads" if m.stopped == "scanned" else m.estimate(),
+                m.estimate(),
                 m.estimate(per_weight=True) if per_weight and m.alpha_per_weight else None,
                 None if m.scale == "p/N" else f"{m.scale}, p={m.count or 0:,.1f}",
                 m.conditions,
@@ -124,6 +130,8 @@ class Results(tuple[Measurement, ...], Shown):
             for name, m in zip(names(self), self, strict=True)
         ]
         notes = [f"{row[0]}: {note}" for row, m in zip(rows, self, strict=True) for note in m.notes]
+        if seeds := " or ".join(dict.fromkeys(str(m.seed) for m in self)):
+            notes.insert(0, f"± gives a 95% interval. Seed {seeds}.")
         return Sheet(["experiment", "load", "per weight", "scale", "with", "trials", "stopped"], rows, notes)
 
     def __str__(self) -> str:
@@ -135,7 +143,18 @@ class Results(tuple[Measurement, ...], Shown):
 
 
 class Scan(Results):
-    """What `scan` found: one measurement for each setting, whose `points` are the loads.
+    """What `scan` found: a tuple with one `Measurement` for each curve, whose `points` are the loads.
+
+    It prints as a table.
+
+    Methods
+    -------
+    frame
+        A pandas table with one row a load.
+    where
+        The curves with certain parameters.
+    plot
+        The success rate against the load, or a memory's basins.
 
     Examples
     --------
@@ -221,16 +240,19 @@ def names(measurements: Sequence[Measurement], without: Iterable[str] = ()) -> l
 
 
 def read_results(path: str | PathLike[str]) -> Results:
-    """The measurements in a result store. Those of a running study stand as of their last round.
+    """Read the measurements in a result store, without running anything.
+
+    The study may still be running. Each of its experiments then has its latest estimate.
 
     Parameters
     ----------
     path
-        The store.
+        The result store: the file that `results` named in `measure`, `scan`, `compare` or `run`.
 
     Returns
     -------
     Results
+        One measurement for each search or scan.
 
     Examples
     --------
@@ -242,50 +264,13 @@ def read_results(path: str | PathLike[str]) -> Results:
         return Results(measurement for _, measurement in summaries(database, path))
 
 
-def read_trials(path: str | PathLike[str]) -> pd.DataFrame:
-    """One row a trial: its experiment's parameters, its number of patterns, and how it went.
-
-    Parameters
-    ----------
-    path
-        The result store.
-
-    Returns
-    -------
-    pandas.DataFrame
-
-    Examples
-    --------
-    >>> _ = cap.measure(cap.Perceptron(), 10, max_trials=40, results="a.db", workers=1, progress=False)
-    >>> len(cap.read_trials("a.db"))
-    40
-    """
-    import pandas as pd
-
-    with reading(path) as database:
-        database.execute("BEGIN")  # one snapshot for both queries
-        found = dict(summaries(database, path))
-        trials = pd.read_sql_query(
-            "SELECT * FROM trials WHERE typeof(outcome) = 'real'", database, dtype={"outcome": float}
-        )
-    trials = trials.rename(columns={"outcome": "score"}).reindex(columns=list(_TRIAL_COLUMNS))
-    trials = trials.astype({"errors": float, "steps": float, "overlap": float, "reason": object}).astype(
-        {"reason": "category"}
-    )
-    rows = [
-        {"experiment": number}
-        | m.parameters
-        | {"seed": m.seed, "version": m.version, "behaviour": m.behaviour}
-        for number, m in found.items()
-    ]
-    if not rows:
-        return trials
-    experiments = _frame(rows).drop(columns="success")
-    text = experiments.select_dtypes(exclude=["number", "bool"]).columns
-    return experiments.astype(dict.fromkeys(text, "category")).merge(trials, on="experiment")
+def padded(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The rows with the same keys in the same order. A key that a row lacks is None."""
+    blank = dict.fromkeys(key for row in rows for key in row)
+    return [blank | row for row in rows]
 
 
-def _frame(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+def as_frame(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     """Whole numbers stay whole where some experiments lack the parameter."""
     import pandas as pd
 

@@ -13,7 +13,7 @@ from capacitas.core.errors import CapacitasError
 from capacitas.core.spec import as_text
 from capacitas.experiments.measurement import Measurement
 from capacitas.experiments.scaling import Extrapolation, parameter_named, series, size_limits
-from capacitas.experiments.theorist import Theorist, levels_of, question_of
+from capacitas.experiments.theorist import Theorist, question_of
 from capacitas.plots.naming import axis_name, describe, level_name, one_scale
 from capacitas.plots.style import DASHES, GREY, axes, legend, literal, looks
 
@@ -45,8 +45,8 @@ def plot_capacity(
         The level of theory to draw, several, or ``"none"``. By default, for each series, the best that covers
         all its points. A line holds one level throughout, and is left out where that does not apply.
     limits
-        Whether to show the limit of each setting that `extrapolate` accepts. Unless `x` is the size, only the
-        largest size of such a setting is then drawn.
+        Whether to show the limit of infinite size, for each setting that `extrapolate` accepts. If there is
+        one, and `x` is not the size, only the largest size of each setting is drawn.
     per_weight
         Count patterns for each weight, not for each input. By default, where wirings are mixed.
     ax
@@ -55,6 +55,7 @@ def plot_capacity(
     Returns
     -------
     matplotlib.axes.Axes
+        Save the figure with ``ax.figure.savefig(path)``.
 
     Examples
     --------
@@ -66,10 +67,10 @@ def plot_capacity(
     if not measured:
         raise CapacitasError("No experiment has a capacity to plot yet.")
     key = parameter_named(x, measured) if x else _swept(measured)
-    found = [(group, limit) for group, limit in (size_limits(measured) if limits else ()) if limit]
-    if key not in _SIZES:
-        smaller = {id(m) for group, _ in size_limits(measured) for m in group[:-1]} if found else set()
-        measured = [m for m in measured if id(m) not in smaller]
+    by_size = list(size_limits(measured)) if limits else []
+    found = [(group, limit) for group, limit in by_size if limit]
+    if found and key not in _SIZES:
+        measured = [group[-1] for group, _ in by_size]
     groups, limit_of = _joined(series(measured, key), key), {id(group[-1]): limit for group, limit in found}
     scale = one_scale(m for group in groups for m in group)
     if per_weight is None:
@@ -177,13 +178,7 @@ def _draw_theory(
                 drawn[shape].set_color(GREY)
             else:
                 (drawn[shape],) = ax.plot(places, loads, color=look["color"], zorder=1, **style)
-    if missing := [level for level in theorist.wanted if level not in keys]:
-        known = dict.fromkeys(
-            level for group in groups if (one := question_of(group[0])) for level in levels_of(one)
-        )
-        raise CapacitasError(
-            f"Level {missing[0]!r} covers none of these experiments. Use {', '.join([*known, 'none'])}."
-        )
+    theorist.refuse_unanswered(m for group in groups for m in group)
     return list(keys.values())
 
 
