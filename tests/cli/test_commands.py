@@ -125,6 +125,7 @@ def test_a_plotted_theory_line_holds_one_level():
         ("predict comittee --hidden 3", "committee"),
         ("predict committee --hidden 3 --level 11rsb", "Known:"),
         ("predict committee --hidden 3 --votes a,b", "numbers separated"),
+        ("measure wide-committee", "theory only"),
         ("measure committee --hidden 3 --size 100", "99 or 102"),
         ("measure perceptron --data missing.csv", "missing.csv"),
         ("compare perceptron --plot nowhere/plot.png", "no folder"),

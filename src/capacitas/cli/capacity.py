@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from cyclopts import App, Parameter
 
 import capacitas as cap
@@ -38,7 +39,7 @@ class Measuring:
     data
         A table of your own patterns, one a row, in any format that fit reads. Wiring then defaults to full.
     results
-        A result store in which to keep the trials, so that a second run does only what is missing.
+        A file, such as results.db, that keeps the trials, so that a second run does only what is missing.
     """
 
     size: int | None = None
@@ -54,7 +55,7 @@ class Measuring:
         models = [build(point) for point in expand(given, [key for key in given if kind.takes_list(key)])]
         return models if len(models) > 1 else models[0]
 
-    def run(self, verb: Callable[..., Any], model: Any, compute: Compute, **options: Any) -> Any:
+    def run(self, call: Callable[..., Any], model: Any, compute: Compute, **options: Any) -> Any:
         rows = None
         if self.data:
             from capacitas.files.tables import read_inputs
@@ -64,7 +65,7 @@ class Measuring:
             self.reading.refuse("a measurement without --data")
         settings = {"inputs_per_unit": self.inputs_per_unit, "seed": self.seed}
         with compute.running(self.results) as running:
-            return verb(model, self.size, data=rows, **settings, **running, **options)
+            return call(model, self.size, data=rows, **settings, **running, **options)
 
 
 @Parameter(name="*", group=group("Measuring"))
@@ -77,7 +78,8 @@ class Searching:
     success
         The share of trials that must succeed.
     precision
-        The half-width in alpha that the 95% interval should reach, or a share such as 2%. By default 1%.
+        Stop once the capacity is known this well, at 95% confidence: a load such as 0.05, or a share such as
+        2%. By default 1%.
     max_trials
         Stop after this many trials even so. By default 20,000.
     """
@@ -105,9 +107,11 @@ def _predict(kind: type[Model]) -> Command:
         Parameters
         ----------
         level
-            One level of theory, such as rs, 1rsb, 2rsb, full-rsb or bound. By default the main quick ones.
+            One level of theory, such as rs (replica symmetry, the simplest), 1rsb, 2rsb or full-rsb (ever
+            finer corrections to it), or bound (a proven upper limit). By default the main quick ones.
         alpha
-            Give the order parameters at this load instead of the capacity.
+            In place of the capacity, give the state at this load, in patterns per input: the order
+            parameters, such as the overlap between two solutions.
         size
             N, for the theories that depend on it.
         """
@@ -125,7 +129,7 @@ def _predict(kind: type[Model]) -> Command:
             names[0] = None  # the default's note names the slow level
         found = [cap.predict(built, name, patterns=ensemble, size=size) for name in names]
         document = {"model": built.describe(), "predictions": [asdict(prediction) for prediction in found]}
-        emit(f"{_heading(built, patterns)}\n\n{_prediction_table(found)}", document, json)
+        emit(f"{_heading(built, ensemble)}\n\n{_prediction_table(found)}", document, json)
 
     return with_options(model=Options(kind, "Model"), patterns=Options(Patterns, "Patterns"))(command)
 
@@ -142,20 +146,18 @@ def _measure(kind: type[Model]) -> Command:
         plot: Path | None = None,
         json: Json = False,
     ) -> None:
-        """Find by simulation the load at which half the trials succeed.
+        """Find by simulation the load, in patterns per input, at which half the trials succeed.
 
         Parameters
         ----------
         plot
             Save the success curve to this file (.png, .pdf or .svg).
         """
-        built = measuring.model(kind, model)
+        built, ensemble = measuring.model(kind, model), Patterns.build(patterns)
         if plot:
             check_picture(plot, [measuring.data, measuring.results])
-        result = measuring.run(
-            cap.measure, built, compute, patterns=Patterns.build(patterns), **asdict(searching), **task
-        )
-        emit(f"{_heading(built, patterns)}\n\n{result}", asdict(result), json)
+        result = measuring.run(cap.measure, built, compute, patterns=ensemble, **asdict(searching), **task)
+        emit(f"{_heading(built, ensemble)}\n\n{result}", asdict(result), json)
         if plot:
             save_picture(plot, result.plot)
 
@@ -183,15 +185,13 @@ def _compare(kind: type[Model]) -> Command:
         plot
             Where to save the plot (.png, .pdf or .svg). By default a new file named after the model.
         """
-        built = measuring.model(kind, model)
+        built, ensemble = measuring.model(kind, model), Patterns.build(patterns)
         if plot:
             check_picture(plot, [measuring.data, measuring.results])
-        result = measuring.run(
-            cap.compare, built, compute, patterns=Patterns.build(patterns), **asdict(searching), **task
-        )
+        result = measuring.run(cap.compare, built, compute, patterns=ensemble, **asdict(searching), **task)
         plot = plot or _unused(f"compare-{kind.name}")
         document = {"model": plain(built), **asdict(result), "plot": str(plot)}
-        emit(f"{_heading(built, patterns)}\n\n{result}\nPlot: {plot}", document, json)
+        emit(f"{_heading(built, ensemble)}\n\n{result}\nPlot: {plot}", document, json)
         save_picture(plot, result.plot)
 
     return _with_trial_options(kind, command, many=True)
@@ -212,12 +212,14 @@ def _scan(kind: type[Model]) -> Command:
         plot: Path | None = None,
         json: Json = False,
     ) -> None:
-        """Run chosen loads. An option with several values, as in --flip 0.1 0.2, gives one curve each.
+        """Measure the success rate at chosen loads. A load is a number of patterns per input.
+
+        An option with several values, as in --flip 0.1 0.2, gives one curve each.
 
         Parameters
         ----------
         alphas
-            The loads, or START:STOP:NUMBER. By default eleven around the usual capacity.
+            The loads, as 1.8 2.0 2.2 or as START:STOP:NUMBER. By default eleven around the usual capacity.
         counts
             In place of the loads: the numbers of patterns.
         trials
@@ -229,7 +231,8 @@ def _scan(kind: type[Model]) -> Command:
         """
         from capacitas.files.writing import require_outputs, write_csv
 
-        built, inputs = measuring.model(kind, model), [measuring.data, measuring.results]
+        built, ensemble = measuring.model(kind, model), Patterns.build(patterns)
+        inputs = [measuring.data, measuring.results]
         require_outputs([out, plot], inputs)
         if plot:
             check_picture(plot, inputs)
@@ -238,13 +241,11 @@ def _scan(kind: type[Model]) -> Command:
             for key, text in (("alphas", alphas), ("counts", counts))
             if text is not None
         }
-        result = measuring.run(
-            cap.scan, built, compute, patterns=Patterns.build(patterns), trials=trials, **loads, **task
-        )
+        result = measuring.run(cap.scan, built, compute, patterns=ensemble, trials=trials, **loads, **task)
         frame = result.frame()
         document = {"model": plain(built), "size": result[0].size, "seed": result[0].seed}
         emit(
-            f"{_heading(built, patterns)}\n\n{result}", document | {"points": frame.to_dict("records")}, json
+            f"{_heading(built, ensemble)}\n\n{result}", document | {"points": frame.to_dict("records")}, json
         )
         if out:
             write_csv(frame, out)
@@ -255,18 +256,14 @@ def _scan(kind: type[Model]) -> Command:
 
 
 def _loads(key: str, text: str) -> list[float]:
-    import numpy as np
-
     values = numbers(key, text.replace(":", ","))
-    if ":" in text:
-        if len(values) != 3 or values[2] not in range(1, 10_001):
-            raise CapacitasError(
-                f"--{key} takes a range as START:STOP:NUMBER, with up to 10,000 loads, not {text!r}."
-            )
-        values = (
-            np.linspace(values[0], values[1], int(values[2])).round(0 if key == "counts" else 12).tolist()
+    if ":" not in text:
+        return values
+    if len(values) != 3 or values[2] not in range(1, 10_001):
+        raise CapacitasError(
+            f"--{key} takes a range as START:STOP:NUMBER, with up to 10,000 loads, not {text!r}."
         )
-    return [int(value) if key == "counts" and value.is_integer() else value for value in values]
+    return list(np.linspace(values[0], values[1], int(values[2])).round(0 if key == "counts" else 12))
 
 
 def _with_trial_options(kind: type[Model], command: Command, many: bool = False) -> Command:
@@ -286,23 +283,16 @@ def _unused(stem: str) -> Path:
     return path
 
 
-def _heading(built: Model | list[Model], patterns: dict[str, Any]) -> str:
+def _heading(built: Model | list[Model], patterns: Patterns) -> str:
     """What all the models share."""
     model, *others = built if isinstance(built, list) else [built]
-    keys = [key for key in model.parameters() if key in model.changed() or key == "wiring"]
     shown = {
-        key: getattr(model, key)
-        for key in keys
-        if all(getattr(one, key) == getattr(model, key) for one in others)
+        key: value
+        for key, value in model.parameters().items()
+        if (key in model.changed() or key == "wiring") and all(getattr(one, key) == value for one in others)
     }
     return ", ".join(
-        [
-            model.name,
-            *(
-                f"{key}={as_text(value)}"
-                for key, value in (shown | Patterns.build(patterns).changed()).items()
-            ),
-        ]
+        [model.name, *(f"{key}={as_text(v)}" for key, v in (shown | patterns.changed()).items())]
     )
 
 
@@ -344,19 +334,14 @@ def _state_table(state: OrderParameters) -> str:
     return table(["level", "branch", "load", "order parameters", "replica symmetry"], rows)
 
 
-def _verb(name: str, build: Callable[[type[Model]], Command], needs_trials: bool = False) -> App:
-    app = App(name=name, version_flags=())
-    for order, model in enumerate(MODELS):
-        kind = MODELS[model]
-        if kind.task_type() or not needs_trials:
+def add_models(verb: App, name: str, model: str = "") -> None:
+    """Give the verb its subcommands. Options are slow to build, so a known `model` gets the only one."""
+    build = {"predict": _predict, "measure": _measure, "scan": _scan, "compare": _compare}[name]
+    for order, kind in enumerate(MODELS[one] for one in ([model] if model in MODELS else MODELS)):
+        if name in ("predict", "compare") or kind.task_type():
             command = build(kind)
             summary = inspect.cleandoc(kind.__doc__ or "").partition("\n")[0]
             command.__doc__ = f"{summary}\n\n{inspect.getdoc(command)}"
-            app.command(command, name=model, group="Models", sort_key=order)
-    return app
-
-
-predict = _verb("predict", _predict)
-measure = _verb("measure", _measure, needs_trials=True)
-scan = _verb("scan", _scan, needs_trials=True)
-compare = _verb("compare", _compare)
+            verb.command(command, name=kind.name, group="Models", sort_key=order)
+        elif model == kind.name:
+            raise CapacitasError(f"A {model} has theory only, so it cannot be measured. Use predict.")

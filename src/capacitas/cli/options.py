@@ -18,6 +18,7 @@ from capacitas.core.registry import Choice
 from capacitas.core.spec import Spec
 
 Command = Callable[..., Any]
+_REQUIRED = inspect.Parameter.empty
 _GROUP_ORDER = ("Model", "Trial", "Measuring", "Patterns", "Running")
 
 
@@ -47,11 +48,7 @@ class Options:
             inspect.Parameter(
                 key,
                 inspect.Parameter.KEYWORD_ONLY,
-                default=inspect.Parameter.empty
-                if default is MISSING
-                else None
-                if self._repeats(key)
-                else default,
+                default=_REQUIRED if default is MISSING else None if self._repeats(key) else default,
                 annotation=self._annotation(key, helps.get(key, "")),
             )
             for key, default in (self.spec.defaults() | dict(self.defaults)).items()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
+from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
@@ -38,10 +39,8 @@ class Sweep(Setting):
         super().__init__(task, size, inputs_per_unit)
         self.trials = checked("trials", trials, Count | None) or DEFAULT_TRIALS
         self.counts = self._counts(alphas, counts)
-        if len(self.counts) > MOST_LOADS or self.trials * len(self.counts) > MOST_TRIALS:
-            raise CapacitasError(
-                f"A scan takes up to {MOST_LOADS:,} loads and {MOST_TRIALS:,} trials in all.", "trials"
-            )
+        if self.trials * len(self.counts) > MOST_TRIALS:
+            raise CapacitasError(f"A scan takes up to {MOST_TRIALS:,} trials in all.", "trials")
         most = self.counts[-1]
         if task.data and most > len(task.data.rows):
             raise CapacitasError(
@@ -58,9 +57,12 @@ class Sweep(Setting):
         if alphas is not None and counts is not None:
             raise CapacitasError("Give alphas or counts, and not both.", "counts")
         if counts is not None:
-            wanted = checked("counts", _listed(counts), tuple[Annotated[int, Field(ge=1, le=10**15)], ...])
+            whole = [
+                int(n) if isinstance(n, float) and n.is_integer() else n for n in _listed("counts", counts)
+            ]
+            wanted = checked("counts", whole, tuple[Annotated[int, Field(ge=1, le=10**15)], ...])
         elif alphas is not None:
-            loads = checked("alphas", _listed(alphas), tuple[Positive, ...])
+            loads = checked("alphas", _listed("alphas", alphas), tuple[Positive, ...])
             wanted = [round(min(self.task.model.count(self.size, alpha), 1e15)) for alpha in loads]
             if 0 in wanted:
                 raise CapacitasError(
@@ -111,8 +113,11 @@ class Sweep(Setting):
         )
 
 
-def _listed(values: Any) -> Any:
-    return [values] if np.isscalar(values) else values
+def _listed(key: str, values: Any) -> list[Any]:
+    many = np.iterable(values) and not isinstance(values, str)
+    if len(listed := list(islice(values, MOST_LOADS + 1)) if many else [values]) > MOST_LOADS:
+        raise CapacitasError(f"{key} is too long: a scan takes up to {MOST_LOADS:,} loads.", key)
+    return listed
 
 
 def _mean(values: tuple[float | None, ...]) -> float | None:
