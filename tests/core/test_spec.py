@@ -7,6 +7,7 @@ import pytest
 import capacitas as cap
 from capacitas.core.arrays import two_valued
 from capacitas.core.model import MODELS
+from capacitas.core.registry import parse_options
 
 EXAMPLES = [
     cap.Perceptron(margin=-0.5),
@@ -86,3 +87,15 @@ def test_two_valued_data_comes_back_in_its_coding(values):
 def test_a_third_value_is_refused(values, cause):
     with pytest.raises(cap.CapacitasError, match=cause):
         two_valued(values, "y")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("learner=[ala, mean-field],size=[1,2]", {"learner": ["ala", "mean-field"], "size": [1, 2]}),
+        ("learner.epsilon=1e-3,b=.5,c=-2E3", {"learner.epsilon": 1e-3, "b": 0.5, "c": -2000}),
+        ("a=true,b='x=y, z',c=\"w\",d=truely", {"a": True, "b": "x=y, z", "c": "w", "d": "truely"}),
+    ],
+)
+def test_words_in_options_need_no_quotes(text, expected):
+    assert parse_options(text) == expected

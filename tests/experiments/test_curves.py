@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import integrate, optimize, special
 
@@ -252,3 +253,11 @@ def test_a_study_asks_every_question(tmp_path):
     assert cap.read_results(tmp_path / "r.db") == results
     assert results.where(hidden=5).curves().success.tolist() == [1, 0]
     assert results.frame(theory="separability")["theory.separability"].tolist()[-1] == 2
+
+
+@pytest.mark.parametrize("counts", [{10, 20}, np.linspace(10, 20, 2), pd.Series([20, 10]), range(10, 21, 10)])
+def test_a_scan_takes_its_loads_from_any_collection(counts):
+    (found,) = cap.scan(cap.Perceptron(), 10, counts=counts, trials=2, seed=0, workers=1, progress=False)
+    assert [point.count for point in found.points] == [10, 20]
+    assert "2 loads" in str(found)
+    assert len(cap.plot_success(found, cap.predict(cap.Perceptron())).get_legend().texts) == 2

@@ -7,7 +7,12 @@ from difflib import get_close_matches
 class CapacitasError(ValueError):
     """A refusal. The message names the cause and, where there is one, the fix.
 
-    `key` is the parameter at fault, if one is, so that a reader can point to its line in a file.
+    Parameters
+    ----------
+    message
+        What is wrong.
+    key
+        The name of the parameter at fault, if one is. It is also an attribute.
 
     Examples
     --------

@@ -50,14 +50,11 @@ class Model(Spec):
                 f"patterns must be a Patterns object or a function, not {patterns!r}.", "patterns"
             )
         patterns = patterns or Patterns()
-        kind: Any = (
-            "gaussian"
-            if patterns.covariance or patterns.rank
-            else "binary"
-            if patterns.coding_level
-            else self.usual_inputs
-        )
-        return patterns if patterns.kind else replace(patterns, kind=kind)
+        if patterns.kind:
+            return patterns
+        if patterns.covariance or patterns.rank:
+            return replace(patterns, kind="gaussian")
+        return replace(patterns, kind="binary" if patterns.coding_level else self.usual_inputs)
 
     usual_inputs: ClassVar[Any] = "gaussian"
     scope: ClassVar[str] = "N → ∞"

@@ -15,6 +15,9 @@ from capacitas.core.spec import Spec
 S = TypeVar("S", bound=Spec)
 Value = TypeVar("Value")
 
+# Text in quotes is matched only to be passed over. A key, dots and all, or a word is group 1.
+_BARE_WORD = re.compile(r"""".*?"|'.*?'|(?<![\w.])([\w.-]+(?=\s*=)|(?!true\b|false\b)[A-Za-z][\w-]*)""")
+
 
 class Registry(Generic[S]):
     """The classes of one kind, by name.
@@ -31,8 +34,7 @@ class Registry(Generic[S]):
         wrap: Callable[[Any], S] | None = None,
         wraps: Callable[[Any], bool] = callable,
     ) -> None:
-        self.wraps = wraps
-        self.kind, self.base, self.entries, self.wrap = kind, base, dict(entries), wrap
+        self.kind, self.base, self.entries, self.wrap, self.wraps = kind, base, dict(entries), wrap, wraps
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.entries)
@@ -61,6 +63,8 @@ class Registry(Generic[S]):
             raise CapacitasError(
                 f"The {self.kind} must be an object, not a class. Write {value.__name__}(...)."
             )
+        elif isinstance(value, list | tuple):
+            raise CapacitasError(f"Give one {self.kind}, not a list. For several, use compare or a study.")
         elif self.wrap and self.wraps(value):
             member = self.wrap(value)
         else:
@@ -95,8 +99,8 @@ def parse_options(text: str) -> dict[str, Any]:
     """``b=0.6,start=zero`` as a dictionary: a TOML inline table whose words need no quotes."""
     if not text:
         return {}
-    quoted = re.sub(r"=\s*(?!true\b|false\b)([A-Za-z][\w-]*)", r'="\1"', text)
-    quoted = re.sub(r"([\w.-]+)\s*=", r'"\1"=', re.sub(r"(?<![\w.])\.(?=\d)", "0.", quoted))
+    quoted = _BARE_WORD.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], text)
+    quoted = re.sub(r"(?<![\w.])\.(?=\d)", "0.", quoted)
     try:
         return dict(tomllib.loads(f"options = {{{quoted}}}")["options"])
     except (tomllib.TOMLDecodeError, RecursionError):

@@ -16,7 +16,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Shown):
-    """Each level of theory, the highest first, and each measurement. It prints as a table.
+    """Theory beside measurement, from `compare`. It prints as a table, and `plot` draws it.
+
+    Attributes
+    ----------
+    predictions
+        One `Prediction` for each level of theory, the highest first.
+    measurements
+        One `Measurement` for each learner or model.
+    note
+        Names any level of theory that was left out for being slow.
 
     Examples
     --------

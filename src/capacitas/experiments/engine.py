@@ -30,7 +30,10 @@ _SECONDS_OF_SILENCE = 10.0
 
 
 class TrialError(CapacitasError):
-    """A trial raised an exception. It is not counted, and its experiment has no result.
+    """A trial raised an exception, most likely in a function of yours.
+
+    The trial does not count as a failure to learn, and its experiment has no result. The other experiments
+    finish first. The original exception is ``__cause__``.
 
     Examples
     --------

@@ -55,10 +55,8 @@ class Setting:
 
     def __init__(self, task: Task, size: int | None, inputs_per_unit: int | None = None) -> None:
         columns = task.data.rows.shape[1] if task.data else None
-        size, self.inputs_per_unit = (
-            checked("size", size, _Size),
-            checked("inputs_per_unit", inputs_per_unit, _Size),
-        )
+        size = checked("size", size, _Size)
+        self.inputs_per_unit = checked("inputs_per_unit", inputs_per_unit, _Size)
         if size and inputs_per_unit:
             raise CapacitasError("Give size or inputs_per_unit, and not both.", "inputs_per_unit")
         size = task.size_for(self.inputs_per_unit) if inputs_per_unit else size

@@ -40,26 +40,37 @@ class Point:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Measurement(Shown):
-    """The load `alpha` at which the share `success` of the trials succeed. It prints as a table.
+    """A capacity found by simulation: the load at which half the trials succeed, or another share of them.
+
+    It prints as a table, and `plot` draws the success rate against the load.
 
     Attributes
     ----------
     alpha, low, high
-        The capacity and its 95% interval. They are None for a scan, and when no crossing was found.
+        The capacity in patterns per input, and its 95% interval. They are None for a scan, and when the
+        success rate never passed its target.
     count, alpha_per_weight, figures
         The same capacity as a number of patterns, for each weight, and in any other units of the model.
+    scale
+        What `alpha` means. It is "p/N", patterns over size, unless the model stores far more than N.
+    success
+        The share of trials that succeed at `alpha`.
+    points, curve
+        The success rate at each load that was tried, as a tuple and as a pandas table.
     width, width_low, width_high
-        The scale in ln p of the logistic curve and, for ``success=0.5``, its 95% interval. The success rate
-        falls from 73% to 27% while p grows by the share 2·`width`.
-    stopped, message
-        Why the search ended, as a word and as a sentence.
-    settings, notes
-        The budget or the test behind the number, and whatever else its reader must know.
+        How gradually success falls: it goes from 73% to 27% while the number of patterns grows by the share
+        2·`width`. The other two are its 95% interval, for ``success=0.5`` only.
+    trials, stopped, message
+        How many trials ran, and why the search ended, as a word and as a sentence.
+    label, settings, notes
+        In words: what was measured, the budget or the test behind the number, and what else to know of it.
+    parameters, size, inputs_per_unit, seed, version
+        All that defines the experiment. `task` is the same as `parameters`, but nested.
     rank, random
-        On a caller's data: its rank, by which `alpha_per_weight` counts the weights, and the same measurement
-        on random patterns.
+        On your own data: its number of independent inputs, by which `alpha_per_weight` counts the weights,
+        and the same measurement on random patterns.
     behaviour
-        Identifies the code that ran: a digest of the caller's, and the revisions of built-in parts.
+        Identifies the code that ran: a digest of yours, and the revisions of built-in parts.
 
     Examples
     --------
@@ -171,14 +182,16 @@ class Measurement(Shown):
         return self.per_weight(self.high)
 
     def estimate(self, per_weight: bool = False) -> str:
-        """The capacity with its half-width, as text."""
+        """The capacity with its half-width, as text. A scan has none, and gives its number of loads."""
+        if self.stopped == "scanned":
+            return f"{len(self.points)} loads"
         if self.alpha is None or self.half_width is None:
             return "no estimate"
         factor = self.alpha_per_weight / self.alpha if per_weight and self.alpha_per_weight else 1.0
         return with_error(self.alpha * factor, self.half_width * factor)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the success rate against the load."""
+        """Draw the success rate against the load, on `ax` or on new axes, and return the axes."""
         from capacitas.plots.success import plot_success
 
         return plot_success([self, self.random] if self.random else [self], ax=ax)
@@ -190,7 +203,7 @@ class Measurement(Shown):
         return str(self.sheet())
 
     def __repr__(self) -> str:
-        found = f"{len(self.points)} loads" if self.stopped == "scanned" else f"alpha={self.estimate()}"
+        found = "alpha=" * (self.stopped != "scanned") + self.estimate()
         model = self.parameters["model"]
         return f"Measurement({model}, N={self.size}, {self.label}: {found}, seed={self.seed})"
 

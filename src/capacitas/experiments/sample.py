@@ -28,7 +28,11 @@ class Sample:
 
     def __init__(self, function: Observe, repeats: int, arguments: Mapping[str, Any]) -> None:
         if not hasattr(function, "__code__"):
-            raise CapacitasError(f"sample needs a plain function, not {function!r}.")
+            raise CapacitasError(
+                f"sample needs a plain function, not {function!r}. Pass its other values as arguments."
+            )
+        if not isinstance(arguments, Mapping):
+            raise CapacitasError(f"arguments must be a dictionary of values by name, not {arguments!r}.")
         self.repeats: int = checked("repeats", repeats, Annotated[int, Field(ge=1, le=10**7)])
         self.title = function.__name__.strip("_").replace("_", " ")
         named = {"function": function.__name__, "arguments": arguments}

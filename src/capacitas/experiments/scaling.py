@@ -26,9 +26,22 @@ _FEWEST_POINTS, _LEAST_RATIO, _FALSE_ALARM = 3, 2.0, 1e-3
 
 @dataclass(frozen=True)
 class Extrapolation(Shown):
-    """The limit `alpha`, with its 95% interval. `form` states the fits, and `theory` is the best prediction.
+    """A capacity at infinite size, from `extrapolate`.
 
-    `slope` and `chi_square` are those of the line that fits best.
+    Attributes
+    ----------
+    alpha, low, high
+        The limit, in patterns per input, and its 95% interval.
+    form
+        The fitted lines that give the two ends of the interval, as text.
+    slope, chi_square, degrees_of_freedom
+        Those of the line that fits best.
+    parameters
+        What the measurements share.
+    note
+        What the interval covers.
+    theory
+        The best quick `Prediction` for the same model, if there is one.
 
     Examples
     --------
@@ -91,27 +104,30 @@ def series(measurements: Iterable[Measurement], along: str) -> list[list[Measure
 def extrapolate(
     measurements: Iterable[Measurement], *, against: str = "size", exponent: float | None = None
 ) -> Extrapolation:
-    """Fit ``alpha = limit + slope·N^−exponent`` to measurements that differ only in size.
+    """Estimate the capacity at infinite size, from measurements that differ only in size.
 
-    By default exponents from 1/2 to 1 are fitted, and the interval covers each that the points allow.
-    With another parameter as `against`, fit a line in its power `exponent` and extend it to zero:
-    ``against="epsilon"`` is the extrapolation in √ε of Fig. 12 of Engel et al.
-
-    Refuses fewer than three values, values within a factor of two, and points that reject the form.
+    It fits ``alpha = limit + slope·N^−exponent``. The exponent is seldom known, so by default each one from
+    1/2 to 1 is fitted, and the interval covers all that the points allow. It refuses fewer than three sizes,
+    sizes within a factor of two, and points that lie on none of the lines.
 
     Parameters
     ----------
     measurements
         Three or more results of `measure`, or the `Results` of a study.
     against
-        The parameter in which they differ.
+        The parameter in which they differ. Any other than the size is extended to zero, along a line in its
+        power `exponent`. ``against="epsilon", exponent=0.5`` gives the capacity of `ALA` if it never gave up.
     exponent
-        Fit only this exponent.
+        Fit only this exponent. The interval is then purely statistical.
 
     Returns
     -------
     Extrapolation
         The limit as `alpha`, with its 95% interval from `low` to `high`.
+
+    References
+    ----------
+    Engel et al. (1992), Fig. 12, extend the capacity along a line in √ε.
 
     Examples
     --------

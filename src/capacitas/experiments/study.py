@@ -68,7 +68,7 @@ class _Reader:
 
     def study(self) -> Study:
         number = 0
-        found: dict[str, Experiment | Sweep] = {}
+        found: dict[tuple[str, str, str], Experiment | Sweep] = {}
         try:
             seed, tables = self._outline()
             total = 0
@@ -82,9 +82,7 @@ class _Reader:
                     )
             for number, table in enumerate(tables, 1):  # noqa: B007
                 for experiment in self._experiments(table):
-                    key = (
-                        f"{experiment.identity.stream} {experiment.identity.behaviour} {experiment.question}"
-                    )
+                    key = experiment.identity.stream, experiment.identity.behaviour, experiment.question
                     found[key] = _merged(found.get(key), experiment)
         except RecursionError:
             raise CapacitasError(f"{self._place(number, None)}: its tables are nested too deeply.") from None
@@ -210,15 +208,8 @@ def _by_model(table: Mapping[str, Any]) -> Iterator[tuple[type[Model], dict[str,
             raise
         own = {key: [value] for key, value in model.parameters().items()} if model else {}
         settings = own | {key: value for key, value in table.items() if key != "model"}
-        yield (
-            kind,
-            settings,
-            [
-                key
-                for key in table
-                if kind.takes_list(key) or Reading.takes_list(key) or key in ("alphas", "counts")
-            ],
-        )
+        lists = [key for key in table if kind.takes_list(key) or Reading.takes_list(key)]
+        yield kind, settings, [*lists, "alphas", "counts"]
 
 
 def _merged(first: Experiment | Sweep | None, second: Experiment | Sweep) -> Experiment | Sweep:

@@ -24,26 +24,10 @@ def side_by_side(predictions: Sequence[Prediction], measurements: Sequence[Measu
         count = f"{result.count:,.1f}" if result.count and counted else ""
         figures = result.order_parameters if isinstance(result, Prediction) else result.figures
         others = (f"{figures[key]:#.3g}" if key in figures else "" for key in units)
-        rows.append(
-            (
-                name,
-                load,
-                weight_load * bool(per_weight and result.alpha_per_weight),
-                count,
-                *others,
-                basis,
-                scope,
-            )
-        )
-    header = [
-        "",
-        f"load {scales}",
-        "per weight",
-        "patterns",
-        *(key.replace("_", " ") for key in units),
-        "basis",
-        "for",
-    ]
+        weight_load *= bool(per_weight and result.alpha_per_weight)
+        rows.append((name, load, weight_load, count, *others, basis, scope))
+    words = (key.replace("_", " ") for key in units)
+    header = ["", f"load {scales}", "per weight", "patterns", *words, "basis", "for"]
     return Sheet(header, rows, list(_notes(measurements)))
 
 
@@ -62,18 +46,12 @@ def _notes(measurements: Sequence[Measurement]) -> Iterator[str]:
 
 def _cells(result: Prediction | Measurement) -> tuple[str, ...]:
     if isinstance(result, Prediction):
-        return (
-            result.label,
-            f"{result.alpha:#.4g}",
-            f"{result.alpha_per_weight or 0:#.4g}",
-            result.kind,
-            result.scope,
-        )
-    basis = f"N={result.size}, {result.trials:,} trials"
+        loads = f"{result.alpha:#.4g}", f"{result.alpha_per_weight or 0:#.4g}"
+        return result.label, *loads, result.kind, result.scope
+    loads = result.estimate(), result.estimate(per_weight=True)
     return (
         f"measured, {result.label}",
-        result.estimate(),
-        result.estimate(per_weight=True),
-        basis,
+        *loads,
+        f"N={result.size}, {result.trials:,} trials",
         result.conditions,
     )

@@ -21,19 +21,17 @@ _DAMAGE = {"flip": "share of the cue flipped", "hide": "share of the cue hidden"
 
 def damage_of(scans: Sequence[Measurement]) -> str | None:
     """The kind of damage, if the scans differ in that and in nothing else."""
-    return next(
-        (
-            key
-            for key in _DAMAGE
-            if [len(one) for one in series(scans, key)] == [len(scans)]
-            and len({m.parameters[key] for m in scans}) > 1
-        ),
-        None,
-    )
+    for key in _DAMAGE:
+        groups = series(scans, key)
+        if [len(group) for group in groups] == [len(scans)] and len({m.parameters[key] for m in scans}) > 1:
+            return key
+    return None
 
 
 def plot_basins(scans: Iterable[Measurement], *, ax: Axes | None = None) -> Axes:
-    """A memory's success rate over the load and the damage of its cues, and where half are recalled.
+    """Map a memory's basins of attraction: how damaged a cue may be, at each load, and still be recalled.
+
+    The shade is the success rate, and a line marks where half the cues are recalled.
 
     Parameters
     ----------
@@ -77,7 +75,7 @@ def plot_basins(scans: Iterable[Measurement], *, ax: Axes | None = None) -> Axes
 
 
 def plot_overlap_history(result: Recall, pattern: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
-    """Each cue's overlap with its pattern, step by step.
+    """Draw how each cue approaches its pattern: their overlap, which is 1 if they are equal, step by step.
 
     Parameters
     ----------

@@ -19,7 +19,7 @@ Samples = ArrayLike | list[Array]
 def plot_local_fields(
     fields: Samples, *, ax: Axes | None = None, label: str | None = None, bins: int = 40
 ) -> Axes:
-    """The distribution of `local_fields`.
+    """Draw a histogram of `local_fields`: how far on the right side of each hidden unit the patterns lie.
 
     Parameters
     ----------
@@ -51,7 +51,9 @@ def plot_local_fields(
 def plot_embedding_strengths(
     strengths: Samples, *, ax: Axes | None = None, label: str | None = None, bins: int = 40
 ) -> Axes:
-    """The distribution of `embedding_strengths`. The legend gives the share that is zero.
+    """Draw a histogram of `embedding_strengths`: how much of each pattern was added to a unit's weights.
+
+    Strengths of zero are not drawn. The legend gives their share.
 
     Parameters
     ----------
@@ -86,7 +88,7 @@ def plot_embedding_strengths(
 def plot_unit_correlations(
     correlations: Samples, *, ax: Axes | None = None, label: str | None = None, bins: int = 20
 ) -> Axes:
-    """The distribution of `unit_correlations`.
+    """Draw a histogram of `unit_correlations`: the cosines between the weights of two hidden units.
 
     Parameters
     ----------
@@ -115,7 +117,9 @@ def plot_unit_correlations(
 def plot_overlaps(
     overlaps: Overlaps | list[Overlaps], *, ax: Axes | None = None, label: str | None = None, bins: int = 20
 ) -> Axes:
-    """The distributions of q and, with full wiring, of D.
+    """Draw a histogram of `overlaps`: how alike the solutions of one pattern set are.
+
+    q is the cosine between matching units of two solutions. With full wiring, D is that between the others.
 
     Parameters
     ----------

@@ -21,7 +21,10 @@ _LEAST_SHARE = 0.55
 
 
 def plot_success(
-    measurements: Iterable[Measurement], predictions: Iterable[Prediction] = (), *, ax: Axes | None = None
+    measurements: Measurement | Iterable[Measurement],
+    predictions: Prediction | Iterable[Prediction] = (),
+    *,
+    ax: Axes | None = None,
 ) -> Axes:
     """The success rate against the load with 95% intervals, and each prediction as a vertical line.
 
@@ -30,22 +33,24 @@ def plot_success(
     Parameters
     ----------
     measurements
-        Results of `measure` or `scan`.
+        A result of `measure` or `scan`, or several. Each gives one curve.
     predictions
-        Results of `predict`.
+        A result of `predict`, or several.
     ax
         Where to draw. By default a new figure, 8.5 cm wide.
 
     Returns
     -------
     matplotlib.axes.Axes
+        Save the figure with ``ax.figure.savefig(path)``.
 
     Examples
     --------
     >>> found = cap.scan(cap.Perceptron(), 10, trials=20, seed=0, workers=1, progress=False)
-    >>> cap.plot_success(found, [cap.predict(cap.Perceptron())]).figure.savefig("success.pdf")
+    >>> cap.plot_success(found, cap.predict(cap.Perceptron())).figure.savefig("success.pdf")
     """
-    shown, lines = list(measurements), list(predictions)
+    shown = [measurements] if isinstance(measurements, Measurement) else list(measurements)
+    lines = [predictions] if isinstance(predictions, Prediction) else list(predictions)
     scale, ax = one_scale([*shown, *lines]), axes(ax)
     title, labels = describe([[m] for m in shown]) if shown else ("", [])
     handles = [
