@@ -23,18 +23,18 @@ def reproduce(
     compute: Compute = LOCAL,
     json: Json = False,
 ) -> None:
-    """Recompute every figure and number of the two papers. Running it again does only what is missing.
+    """Recompute every figure and number of two papers. Running it again does only what is missing.
 
     Parameters
     ----------
     paper
-        engel or garliauskas. By default both.
+        engel (1992, on two-layer networks) or garliauskas (2005, on Hopfield networks). By default both.
     out
         The folder for index.html, the plots and their data.
     figure
         Only this figure, such as 10. May be repeated.
     full
-        Use the papers' 200 pattern sets, and ten times the trials for each capacity.
+        Use 200 pattern sets for each distribution, as Engel et al. do, and ten times the trials.
     seed
         Fixes every data file, whatever the number of workers.
     results

@@ -25,6 +25,8 @@ class Sampling:
         The number of pattern sets behind a histogram or an average.
     trials
         The most trials for one capacity. The search also stops at a precision of 1%.
+    rough
+        The precision of the costly capacities that are only drawn, and that no claim rests on.
     running
         `workers`, `executor`, `results` and `progress`, as `cap.run` takes them.
     """
@@ -33,6 +35,7 @@ class Sampling:
     sets: int = 100
     trials: int = 200
     running: Running = field(default_factory=Running)
+    rough: str = "2%"
 
     def run(self, *experiments: Mapping[str, Any], effort: float = 1) -> cap.Results:
         """`cap.run` on these experiments, with `effort` times the usual trials."""
@@ -73,12 +76,13 @@ class Exhibit:
 
 @dataclass(frozen=True)
 class Paper:
-    """A paper and its exhibits, in the order of the page."""
+    """A paper and its exhibits, in the order of the page. `primer` explains its words and symbols."""
 
     key: str
     authors: str
     title: str
     exhibits: tuple[Exhibit, ...]
+    primer: str = ""
 
     def name(self, exhibit: Exhibit) -> str:
         """The stem of an exhibit's files, such as ``engel-10``."""

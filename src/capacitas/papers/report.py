@@ -31,12 +31,25 @@ from capacitas.plots.style import panels
 PAPERS = {paper.key: paper for paper in (engel.PAPER, garliauskas.PAPER)}
 PAGE, CLAIMS, STORE = "index.html", "claims.csv", "results.db"
 PANEL_INCHES = 4.8, 4.1
-QUICK, FULL = Sampling(), Sampling(sets=200, trials=2000)
+QUICK, FULL = Sampling(), Sampling(sets=200, trials=2000, rough="1%")
 
 
 @dataclass(frozen=True)
 class Report(Shown):
-    """What one call of `reproduce` did. `outcomes` has an entry for each figure, such as ``engel-10``.
+    """What one call of `reproduce` did. It prints as a table of verdicts.
+
+    Attributes
+    ----------
+    page
+        The HTML file to open.
+    claims
+        A pandas table with one row a claim: what is printed, what was computed, and the verdict.
+    failed
+        The error of each figure that could not be made, by its name.
+    outcomes
+        The settings and findings of each figure, by its name, such as ``engel-10``.
+    seed
+        The seed of the simulations.
 
     Examples
     --------
@@ -89,19 +102,22 @@ def reproduce(
     seed: int = 0,
     **running: Unpack[Running],
 ) -> Report:
-    """Recompute the figures and numbers of the two papers, and write them to the folder `out`.
+    """Recompute the figures and numbers of two papers on capacity, and write a report that checks each.
 
-    A figure that fails is shown as failed and listed in the result's `failed`, and the others are still
-    written. Figures from earlier calls stay on the page.
+    One paper is on two-layer networks, and the other on Hopfield networks with nonlinear synapses. The whole
+    report takes a few minutes. A figure that fails is shown as failed, and the others are still written.
+    Figures from earlier calls stay on the page.
 
     Parameters
     ----------
     paper
         ``"engel"`` or ``"garliauskas"``. By default both.
+    out
+        The folder for the page, the plots and their data.
     figure
         The number or name of a figure, or several. By default all.
     full
-        Use the papers' 200 pattern sets, and ten times the trials for each capacity.
+        Use 200 pattern sets for each distribution, as Engel et al. do, and ten times the trials.
     seed
         Fixes every data file, whatever the number of workers.
     **running
@@ -112,6 +128,13 @@ def reproduce(
     -------
     Report
         Its `page` is the HTML file to open.
+
+    References
+    ----------
+    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Storage capacity and learning algorithms for
+    two-layer neural networks.
+
+    Garliauskas (2005), An influence of nonlinearities to storage capacity of neural networks.
 
     Examples
     --------

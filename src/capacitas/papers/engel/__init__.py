@@ -37,4 +37,10 @@ PAPER = Paper(
         overlaps.FIG_16,
         learners.LEARNERS,
     ),
+    "A committee machine has N inputs and K hidden units, and answers with their majority. It must give each "
+    "of p random patterns a random label. In a tree each unit reads its own block of the inputs, and with "
+    "full wiring all of them. Replica symmetry is the simplest theory of the capacity, and one step of "
+    "symmetry breaking its first correction. The overlap q is the cosine between two solutions. ALA "
+    "(adaptive least action) and LLA (linear least action) are the paper's learners, and a smaller ε makes "
+    "them try for longer. Anneal is the learner of capacitas.",
 )

@@ -1,4 +1,4 @@
-"""Figs. 10 to 12: the capacities that learning reaches."""
+"""The capacities that learning reaches (Engel et al. 1992, Figs. 10 to 12)."""
 
 import contextlib
 import math
@@ -58,7 +58,13 @@ def tree_capacity(sampling: Sampling, paper: Axes, beyond: Axes) -> pd.DataFrame
         for hidden in UNITS
     ]
     ala = sampling.run(*(tree | {"learner": "ala", "patterns": BOTH_KINDS} for tree in trees))
-    anneal = sampling.run(*(tree | {"learner": "anneal"} for tree in trees), effort=0.4)
+    anneal = sampling.run(
+        *(
+            tree | {"learner": "anneal", "precision": "1%" if tree["hidden"] == 3 else sampling.rough}
+            for tree in trees
+        ),
+        effort=0.4,
+    )
     data = capacity_table(ala + anneal)
     theory = {hidden: cap.predict(cap.Committee(hidden), "1rsb").alpha for hidden in UNITS}
     data["one_step"] = data["hidden"].map(theory)
@@ -73,8 +79,10 @@ def full_capacity(sampling: Sampling, paper: Axes, beyond: Axes, inset: Axes) ->
     """ALA and anneal with full wiring, against N and at N=27 against K."""
     full = {"model": "committee", "wiring": "full"}
     grid, more = full | {"hidden": UNITS, "size": [7, 15, 27, 43]}, full | {"hidden": [9], "size": 27}
-    ala = sampling.run(grid | {"learner": "ala", "patterns": BOTH_KINDS}, more | {"learner": "ala"})
-    anneal = sampling.run(grid | {"learner": "anneal"}, more | {"learner": "anneal"}, effort=0.4)
+    rough = {"precision": sampling.rough}
+    binary = grid | rough | {"patterns": {"kind": "binary"}}
+    ala = sampling.run(*(table | {"learner": "ala"} for table in (grid, binary, more)))
+    anneal = sampling.run(*(table | rough | {"learner": "anneal"} for table in (grid, more)), effort=0.4)
     data = capacity_table(ala + anneal)
     against_size(data, paper, beyond, "alpha", "capacity α")
     for turn, (learner, name) in enumerate((("ala", "ALA"), ("anneal", "anneal"))):
@@ -135,7 +143,10 @@ def _misfit(data: pd.DataFrame, wiring: str) -> float:
 
 _FREEDOM = len(EPSILONS) - 2
 _MOST_MISFIT = float(chdtri(_FREEDOM, 0.05)) / _FREEDOM
-_SETTINGS = "ε=5e-5 as in the paper, and at most 1000p steps. Anneal has its default budget."
+_SETTINGS = (
+    "ε=5e-5 as in the paper, and at most 1000p steps. Anneal has its default budget. Without --full, some "
+    "curves that no claim rests on are measured to 2% and not 1%."
+)
 
 FIG_10 = Exhibit(
     "10",

@@ -1,4 +1,4 @@
-"""Figs. 13 and 14: the division of labour between fully connected units."""
+"""The division of labour between fully connected units (Engel et al. 1992, Figs. 13 and 14)."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Figs. 8 and 9: local fields and embedding strengths after adaptive least action."""
+"""Local fields and embedding strengths after adaptive least action (Engel et al. 1992, Figs. 8 and 9)."""
 
 from functools import partial
 from typing import Any

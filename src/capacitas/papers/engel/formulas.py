@@ -1,4 +1,4 @@
-"""The theoretical numbers of Secs. IV, V and VIII, which have no figure."""
+"""The theoretical numbers that have no figure (Engel et al. 1992, Secs. IV, V and VIII)."""
 
 import math
 from collections.abc import Callable

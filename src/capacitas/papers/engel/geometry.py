@@ -1,4 +1,4 @@
-"""Figs. 1 and 4: the two wirings, and the shape of the set of solutions."""
+"""The two wirings, and the shape of the set of solutions (Engel et al. 1992, Figs. 1 and 4)."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""The comparisons of learners and of starts in Sec. VII, which have no figure in the paper."""
+"""The comparisons of learners and of starts, which have no figure (Engel et al. 1992, Sec. VII)."""
 
 import math
 from functools import partial
@@ -41,9 +41,9 @@ def one_run(rng: np.random.Generator, model: Any, size: int, learner: Any, count
 def learners_compared(sampling: Sampling, left: Axes, right: Axes) -> pd.DataFrame:
     """The capacity of each learner and start, and the steps that it takes there."""
     found = []
-    for name, (model, size, learner) in CASES.items():
-        machine = {"model": model.name, "hidden": model.hidden, "wiring": model.wiring}
-        (capacity,) = sampling.run(machine | {"size": size, "learner": learner}, effort=5)
+    tables = ({"model": model, "size": size, "learner": learner} for model, size, learner in CASES.values())
+    capacities = sampling.run(*tables, effort=5)
+    for (name, (model, size, learner)), capacity in zip(CASES.items(), capacities, strict=True):
         if capacity.count is None:
             raise cap.CapacitasError(capacity.message)
         runs = sampling.sample(

@@ -1,4 +1,4 @@
-"""Figs. 15 and 16: overlaps between solutions of one pattern set."""
+"""Overlaps between solutions of one pattern set (Engel et al. 1992, Figs. 15 and 16)."""
 
 from functools import partial
 from typing import Any, Literal

@@ -1,4 +1,4 @@
-"""The random pattern sets of Sec. VII."""
+"""The random pattern sets of the simulations (Engel et al. 1992, Sec. VII)."""
 
 from typing import Literal
 

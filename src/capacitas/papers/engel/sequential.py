@@ -1,4 +1,4 @@
-"""Figs. 5 to 7: the simple algorithm, which trains one branch after another."""
+"""The simple algorithm, which trains one branch after another (Engel et al. 1992, Figs. 5 to 7)."""
 
 from collections.abc import Iterable
 from functools import partial

@@ -1,4 +1,4 @@
-"""Figs. 2 and 3: the tree in replica symmetry."""
+"""The tree in replica symmetry (Engel et al. 1992, Figs. 2 and 3)."""
 
 import math
 from bisect import bisect

@@ -18,4 +18,8 @@ PAPER = Paper(
         capacity.CAPACITY,
         quoted.NUMBERS,
     ),
+    "A Hopfield network of N neurons stores p random patterns, and must settle into one from a damaged cue. "
+    "The overlap m is 1 when it has the pattern exactly, and 0 for an unrelated state. The temperature T is "
+    "the noise of the neurons. The paper asks whether more is stored with the nonlinear current of a synapse "
+    "with NMDA receptors, or with neurons whose output falls again at large input.",
 )

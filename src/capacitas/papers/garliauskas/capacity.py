@@ -1,4 +1,4 @@
-"""The paper's question, answered: which nonlinear synapses and neurons store more?"""
+"""Which nonlinear synapses and neurons store more? The question of Garliauskas (2005), answered."""
 
 from functools import partial
 
@@ -19,13 +19,19 @@ NEURONS = ("sign", "tanh", "morita", "nagumo", "cut-off", "dendritic")
 CURVATURES = (0, 0.125, 0.25, 0.375, 0.5, 0.75, 1)
 
 
+def _only_drawn(model: cap.Hopfield) -> bool:
+    """Whether this is one of the slow networks, in continuous time, that no claim rests on."""
+    claimed = (("linear", "dendritic"), ("linear", "nagumo"), ("nmda", "nagumo"))
+    return not model.neuron.among("sign", "tanh") and (model.synapse.name, model.neuron.name) not in claimed
+
+
 def theory_and_simulation(sampling: Sampling, models: list[cap.Hopfield]) -> pd.DataFrame:
     """One row a model, with the same level of theory throughout."""
-    common = {"model": "hopfield", "size": SIZE, "precision": 0.003}
-    results = sampling.run(
-        *(common | {"synapse": m.synapse, "neuron": m.neuron, "temperature": m.temperature} for m in models),
-        effort=0.5,
+    tables = (
+        {"model": model, "size": SIZE, "precision": sampling.rough if _only_drawn(model) else 0.003}
+        for model in models
     )
+    results = sampling.run(*tables, effort=0.5)
     return pd.DataFrame(
         {"synapse": model.synapse.name, "neuron": model.neuron.name}
         | {"theory": predicted(model, "signal-to-noise").value}
@@ -81,7 +87,8 @@ CAPACITY = Exhibit(
     "The measured capacity with each nonlinear synapse and neuron, beside the theory for infinite size. For"
     " non-monotonic neurons that is an upper estimate.",
     f"N={SIZE}. Recall starts with 10% of the bits flipped and must end at overlap 0.9. The tanh neuron has "
-    "T=0.4, and the others have their defaults. The theory is the signal-to-noise analysis.",
+    "T=0.4, and the others have their defaults. The theory is the signal-to-noise analysis. Without "
+    "--full, the non-monotonic networks that no claim rests on are measured to 2%.",
     (
         _raises("The NMDA synapse raises", "nmda", "sign", "theory"),
         _raises("The NMDA synapse raises", "nmda", "sign"),

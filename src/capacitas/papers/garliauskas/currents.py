@@ -1,4 +1,4 @@
-"""Figs. 1, 2 and 6: the nonlinear curves of synapse and dendrite."""
+"""The nonlinear curves of synapse and dendrite (Garliauskas 2005, Figs. 1, 2 and 6)."""
 
 import numpy as np
 import pandas as pd

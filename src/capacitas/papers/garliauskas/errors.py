@@ -1,4 +1,4 @@
-"""Figs. 4 and 5: the error of recall in theory."""
+"""The error of recall in theory (Garliauskas 2005, Figs. 4 and 5)."""
 
 import math
 from functools import partial

@@ -1,4 +1,4 @@
-"""Fig. 3: the deterministic mean field."""
+"""The deterministic mean field (Garliauskas 2005, Fig. 3)."""
 
 import numpy as np
 import pandas as pd

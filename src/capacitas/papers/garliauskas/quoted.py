@@ -1,4 +1,4 @@
-"""The results that the paper quotes from others, and its statements that have no figure."""
+"""The results that Garliauskas (2005) quotes from others, and its statements that have no figure."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Fig. 7: the paper's experiment as printed, and a real recall experiment in its place."""
+"""The recall experiment as printed, and a real one in its place (Garliauskas 2005, Fig. 7)."""
 
 from functools import partial
 from typing import Any
