@@ -27,6 +27,8 @@ def whole_commands(folder):
         ("predict committee --hidden 3", None),
         ("measure perceptron --size 23 --seed 1", None),
         ("measure perceptron --size 347 --seed 1", None),
+        ("scan hopfield --size 200 --trials 20 --seed 1", None),
+        ("scan hopfield --size 2000 --trials 20 --seed 1", None),
     ]:
         seconds, peak = min(command(*line.split()) for _ in range(3))
         yield Row(f"`{line}`", "whole process", seconds, target=target, peak_mb=peak, interface="command")
@@ -93,6 +95,7 @@ def million(folder):
         ("resume", ["run", study, "--results", store]),
         ("export experiments", ["export", store, "--out", Path(folder, "experiments.csv")]),
         ("export trials", ["export", store, "--trials", "--out", Path(folder, "trials.csv")]),
+        ("export trials as JSON", ["export", store, "--trials", "--out", Path(folder, "trials.json")]),
         ("plot", ["plot", store, "--out", Path(folder, "plot.png")]),
     ]:
         seconds, peak = command(*arguments)
