@@ -50,10 +50,10 @@ def rows():
         yield Row("`scan`, from a store", f"{model.name}, N={size}, {3 * trials} trials", timed(stored))
 
     results = []
-    for size in (37, 110, 370):
+    for size in (19, 60, 190):
         measure = partial(cap.measure, cap.Perceptron(), size, **QUIET)
         results.append(measure())
-        if size != 110:
+        if size != 60:
             yield beside_trials("`measure`", cap.Perceptron(), measure, results[-1], None)
     yield Row("`extrapolate`", "three sizes", timed(lambda: cap.extrapolate(results)))
     for plot in (cap.plot_success, cap.plot_capacity):
