@@ -26,7 +26,7 @@ class Sampling:
     trials
         The most trials for one capacity. The search also stops at a precision of 1%.
     rough
-        The precision of the costly capacities that are only drawn, and that no claim rests on.
+        How many times wider the intervals may be, for costly capacities that no claim rests on.
     running
         `workers`, `executor`, `results` and `progress`, as `cap.run` takes them.
     """
@@ -35,7 +35,7 @@ class Sampling:
     sets: int = 100
     trials: int = 200
     running: Running = field(default_factory=Running)
-    rough: str = "2%"
+    rough: float = 2
 
     def run(self, *experiments: Mapping[str, Any], effort: float = 1) -> cap.Results:
         """`cap.run` on these experiments, with `effort` times the usual trials."""

@@ -31,7 +31,7 @@ from capacitas.plots.style import panels
 PAPERS = {paper.key: paper for paper in (engel.PAPER, garliauskas.PAPER)}
 PAGE, CLAIMS, STORE = "index.html", "claims.csv", "results.db"
 PANEL_INCHES = 4.8, 4.1
-QUICK, FULL = Sampling(), Sampling(sets=200, trials=2000, rough="1%")
+QUICK, FULL = Sampling(), Sampling(sets=200, trials=2000, rough=1)
 
 
 @dataclass(frozen=True)

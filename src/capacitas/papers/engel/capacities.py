@@ -60,7 +60,7 @@ def tree_capacity(sampling: Sampling, paper: Axes, beyond: Axes) -> pd.DataFrame
     ala = sampling.run(*(tree | {"learner": "ala", "patterns": BOTH_KINDS} for tree in trees))
     anneal = sampling.run(
         *(
-            tree | {"learner": "anneal", "precision": "1%" if tree["hidden"] == 3 else sampling.rough}
+            tree | {"learner": "anneal", "precision": f"{1 if tree['hidden'] == 3 else sampling.rough}%"}
             for tree in trees
         ),
         effort=0.4,
@@ -79,7 +79,7 @@ def full_capacity(sampling: Sampling, paper: Axes, beyond: Axes, inset: Axes) ->
     """ALA and anneal with full wiring, against N and at N=27 against K."""
     full = {"model": "committee", "wiring": "full"}
     grid, more = full | {"hidden": UNITS, "size": [7, 15, 27, 43]}, full | {"hidden": [9], "size": 27}
-    rough = {"precision": sampling.rough}
+    rough = {"precision": f"{sampling.rough}%"}
     binary = grid | rough | {"patterns": {"kind": "binary"}}
     ala = sampling.run(*(table | {"learner": "ala"} for table in (grid, binary, more)))
     anneal = sampling.run(*(table | rough | {"learner": "anneal"} for table in (grid, more)), effort=0.4)

@@ -20,15 +20,15 @@ CURVATURES = (0, 0.125, 0.25, 0.375, 0.5, 0.75, 1)
 
 
 def _only_drawn(model: cap.Hopfield) -> bool:
-    """Whether this is one of the slow networks, in continuous time, that no claim rests on."""
+    """Whether this is one of the slow networks, with analog neurons, that no claim rests on."""
     claimed = (("linear", "dendritic"), ("linear", "nagumo"), ("nmda", "nagumo"))
-    return not model.neuron.among("sign", "tanh") and (model.synapse.name, model.neuron.name) not in claimed
+    return model.neuron != "sign" and (model.synapse.name, model.neuron.name) not in claimed
 
 
 def theory_and_simulation(sampling: Sampling, models: list[cap.Hopfield]) -> pd.DataFrame:
     """One row a model, with the same level of theory throughout."""
     tables = (
-        {"model": model, "size": SIZE, "precision": sampling.rough if _only_drawn(model) else 0.003}
+        {"model": model, "size": SIZE, "precision": 0.003 * (sampling.rough if _only_drawn(model) else 1)}
         for model in models
     )
     results = sampling.run(*tables, effort=0.5)
@@ -88,7 +88,7 @@ CAPACITY = Exhibit(
     " non-monotonic neurons that is an upper estimate.",
     f"N={SIZE}. Recall starts with 10% of the bits flipped and must end at overlap 0.9. The tanh neuron has "
     "T=0.4, and the others have their defaults. The theory is the signal-to-noise analysis. Without "
-    "--full, the non-monotonic networks that no claim rests on are measured to 2%.",
+    "--full, the slow networks that no claim rests on are measured to ±0.006, and not ±0.003.",
     (
         _raises("The NMDA synapse raises", "nmda", "sign", "theory"),
         _raises("The NMDA synapse raises", "nmda", "sign"),
