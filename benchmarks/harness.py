@@ -60,7 +60,9 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 def process(*arguments, env=None, cwd=None):
     """The seconds and peak resident MB of a whole Python process with these arguments."""
     command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), cwd=cwd)
+    # An installed package has its bytecode, so it must not be compiled anew for each run.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | (env or {})
+    done = subprocess.run(command, capture_output=True, text=True, env=env, cwd=cwd)
     if done.returncode:
         raise RuntimeError(f"{arguments} failed:\n{done.stderr}")
     seconds, peak = map(float, done.stdout.split())

@@ -371,3 +371,9 @@ def test_absurd_requests_are_refused_at_once(call):
 def test_a_biased_memory_has_a_state_far_above_capacity():
     state = cap.order_parameters(cap.Hopfield(rule="covariance"), 10, patterns=cap.Patterns(bias=0.9))
     assert state.branch == "no retrieval"
+
+
+def test_compare_measures_exactly_the_values_of_an_array():
+    quick = {"max_trials": 2, "seed": 0, "workers": 1, "progress": False}
+    found = cap.compare(cap.Hopfield(rule="storkey"), 50, flip=np.array([0.1, 0.2]), **quick).measurements
+    assert [m.parameters["flip"] for m in found] == [0.1, 0.2]

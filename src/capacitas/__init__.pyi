@@ -52,9 +52,9 @@ from .experiments.measurement import Measurement as Measurement
 from .experiments.results import Results as Results
 from .experiments.results import Scan as Scan
 from .experiments.results import read_results as read_results
-from .experiments.results import read_trials as read_trials
 from .experiments.scaling import Extrapolation as Extrapolation
 from .experiments.scaling import extrapolate as extrapolate
+from .experiments.trials import read_trials as read_trials
 from .experiments.workers import cluster as cluster
 from .feedforward.activations import Activation as Activation
 from .feedforward.classifier import Classifier as Classifier

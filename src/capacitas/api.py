@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from os import PathLike
-from typing import Any, Unpack
+from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from capacitas.core.arrays import Array
@@ -37,6 +38,7 @@ def measure(
     model: Model,
     size: int | None = None,
     *,
+    learner: Any = None,
     inputs_per_unit: int | None = None,
     patterns: Ensemble | None = None,
     data: ArrayLike | None = None,
@@ -50,14 +52,21 @@ def measure(
     progress: bool = True,
     **options: Any,
 ) -> Measurement:
-    """Find by simulation the load at which half the trials succeed, or any other share of them.
+    """Find the capacity by simulation: the load, in patterns per input, at which half the trials succeed.
+
+    A trial draws fresh patterns. For a feedforward machine it succeeds if the learner stores them all, and
+    for a memory if damaged cues lead back to them.
 
     Parameters
     ----------
     model
-        The kind of network.
+        The kind of network, such as ``cap.Committee(3)``, or any estimator with ``fit`` and ``predict``.
     size
         The number of inputs, N. By default one that takes seconds.
+    learner
+        How a feedforward machine is trained: a `Learner`, its name such as ``"ala"`` or
+        ``"anneal:steps=10000"``, or your own function ``fit(X, y, rng)`` that returns weights. By default
+        ``"exact"`` for a perceptron that allows it, and else ``"anneal"``.
     inputs_per_unit
         In place of `size`: the number of inputs that each hidden unit reads.
     patterns
@@ -83,9 +92,8 @@ def measure(
     progress
         Whether to show progress on standard error.
     **options
-        For a feedforward machine `learner`: a `Learner` or its name, such as ``"anneal:steps=10000"``. For a
-        memory `flip`, the share of a cue's bits that are flipped (0.1), `hide`, the share that is unknown
-        (0), and `min_overlap`, the overlap that counts as recall (0.9).
+        How a memory is tested: `flip`, the share of a cue's bits that are flipped (0.1), `hide`, the share
+        that is unknown (0), and `min_overlap`, the overlap with the pattern that counts as recall (0.9).
 
     Returns
     -------
@@ -98,6 +106,7 @@ def measure(
     >>> 1.5 < safe.alpha < 1.8
     True
     """
+    options = _with_learner(options, learner)
     task = build_task(MODELS.resolve(model), patterns, None if data is None else Dataset(data), options)
     experiments = _experiments([task], size, precision, max_trials, success, inputs_per_unit)
     running = Running(workers=workers, executor=executor, results=results, progress=progress)
@@ -112,6 +121,7 @@ def scan(
     alphas: Iterable[float] | None = None,
     counts: Iterable[int] | None = None,
     trials: int = 200,
+    learner: Any = None,
     inputs_per_unit: int | None = None,
     patterns: Ensemble | None = None,
     data: ArrayLike | None = None,
@@ -122,21 +132,28 @@ def scan(
     progress: bool = True,
     **options: Any,
 ) -> Scan:
-    """Run chosen loads, for the success rate, the errors left and the steps taken at each.
+    """Run trials at chosen loads, for the success rate, the errors left and the steps taken at each.
 
-    Its trials are those of `measure`, so a store serves both. The other parameters are those of `measure`
-    too. A list of models, or for an option, gives one curve each: ``flip=[0.1, 0.2, 0.3]`` maps a memory's
-    basins.
+    The trials are those that `measure` would run at these loads, so one result store serves both.
 
     Parameters
     ----------
+    model
+        The kind of network. A list gives one curve each.
+    size
+        The number of inputs, N.
     alphas
-        The loads. Each becomes the nearest whole number of patterns. By default eleven around the usual
-        capacity.
+        The loads, in patterns per input. Each becomes the nearest whole number of patterns. By default
+        eleven around the usual capacity.
     counts
         In place of `alphas`: the numbers of patterns.
     trials
         The number of trials at each load.
+    learner, **options
+        As in `measure`. A list gives one curve each: ``flip=[0.1, 0.2, 0.3]`` shows how damaged the cues of
+        a memory may be.
+    inputs_per_unit, patterns, data, seed, workers, executor, results, progress
+        As in `measure`.
 
     Returns
     -------
@@ -152,19 +169,17 @@ def scan(
     alphas, counts = (list(given) if isinstance(given, Iterator) else given for given in (alphas, counts))  # type: ignore[assignment]
     sweeps = [
         Sweep(task, size, alphas, counts, trials, inputs_per_unit)
-        for task in _tasks(model, patterns, data, options)
+        for task in _tasks(model, patterns, data, _with_learner(options, learner))
     ]
-    return Scan(
-        _measured(
-            sweeps, seed, Running(workers=workers, executor=executor, results=results, progress=progress)
-        )
-    )
+    running = Running(workers=workers, executor=executor, results=results, progress=progress)
+    return Scan(_measured(sweeps, seed, running))
 
 
 def compare(
     model: Model | Sequence[Model],
     size: int | None = None,
     *,
+    learner: Any = None,
     inputs_per_unit: int | None = None,
     patterns: Ensemble | None = None,
     data: ArrayLike | None = None,
@@ -178,11 +193,23 @@ def compare(
     progress: bool = True,
     **options: Any,
 ) -> Comparison:
-    """Every level of theory beside measurement. Takes the parameters of `measure`.
+    """Set every level of theory beside a measured capacity.
 
-    A machine is also measured with the adaptive least action of Engel et al. (1992), and a Hopfield network
-    beside the plain one. A list of models, or one such as ``learner=["anneal", "lla"]``, measures exactly
-    those instead.
+    For scale, a machine is also measured with adaptive least action, the learner of Engel et al. (1992),
+    and a Hopfield network beside the plain one. Give a list to choose the rows yourself.
+
+    Parameters
+    ----------
+    model
+        The kind of network, or a list of them.
+    size
+        The number of inputs, N. By default one that takes seconds.
+    learner, **options
+        As in `measure`, or lists such as ``learner=["anneal", "lla"]``.
+    inputs_per_unit, patterns, data, success, precision, max_trials, seed
+        As in `measure`.
+    workers, executor, results, progress
+        As in `measure`. None of them changes a result.
 
     Returns
     -------
@@ -195,6 +222,7 @@ def compare(
     >>> both.measurements[0].alpha > both.predictions[-1].alpha  # a small network stores more
     True
     """
+    options = _with_learner(options, learner)
     if not isinstance(model, list | tuple):
         model, asked = MODELS.resolve(model), (inputs_per_unit, data, precision, max_trials)
         if model.task_type() is None and not options and success == 0.5 and all(one is None for one in asked):
@@ -205,7 +233,7 @@ def compare(
             )
     tasks = _tasks(model, patterns, data, options)
     listed = len({task.model for task in tasks}) > 1
-    if not any(isinstance(value, list | tuple) for value in (model, *options.values())):
+    if not any(isinstance(value, list | tuple | range | np.ndarray) for value in (model, *options.values())):
         tasks += tasks[0].rivals()
         size = size if inputs_per_unit else Setting(tasks[0], size).size  # a rival may have another default
     experiments = _experiments(tasks, size, precision, max_trials, success, inputs_per_unit)
@@ -232,12 +260,25 @@ def run(
     study: str | PathLike[str] | Mapping[str, Any],
     *,
     max_trials: int | None = None,
-    **running: Unpack[Running],
+    workers: int | None = None,
+    executor: Executor | None = None,
+    results: str | PathLike[str] | None = None,
+    progress: bool = True,
 ) -> Results:
-    """Run the experiments of a study file, or of a dictionary with the same structure.
+    """Run a study: a grid of measurements and scans.
 
-    With `results`, the trials go to that store, and a second run does only what is missing. `max_trials`
-    replaces each experiment's budget. `workers`, `executor` and `progress` are as in `measure`.
+    Parameters
+    ----------
+    study
+        A TOML file, or a dictionary of the same shape. It has a ``seed``, and under ``experiment`` a list of
+        tables. Each names a ``model``, with its parameters and those of `measure` or `scan`. A list of values
+        gives one experiment each.
+    max_trials
+        Replaces the budget of trials of each search.
+    results
+        A result store in which to keep the trials, so that a second call does only what is missing.
+    workers, executor, progress
+        As in `measure`.
 
     Returns
     -------
@@ -251,6 +292,7 @@ def run(
     [15, 25]
     """
     loaded = load_study(study, max_trials)
+    running = Running(workers=workers, executor=executor, results=results, progress=progress)
     return Results(_measured(loaded.experiments, loaded.seed, running))
 
 
@@ -260,16 +302,31 @@ def sample(
     arguments: Mapping[str, Any] | None = None,
     *,
     seed: int | None = None,
-    **running: Unpack[Running],
+    workers: int | None = None,
+    executor: Executor | None = None,
+    results: str | PathLike[str] | None = None,
+    progress: bool = True,
 ) -> dict[str, Array]:
-    """Call ``function(rng, **arguments)`` many times, seeded, in parallel and resumably.
+    """Repeat a random experiment of your own many times: seeded, in parallel and resumably.
 
-    The function returns a dictionary of numbers or arrays. The result has the same keys, with the calls
-    along the first axis of each value. `workers`, `executor`, `results` and `progress` are as in `measure`.
+    Parameters
+    ----------
+    function
+        Called as ``function(rng, **arguments)``, with a NumPy generator from which to draw every random
+        number. It returns a dictionary of numbers or arrays, with the same keys and shapes each time.
+    repeats
+        The number of calls.
+    arguments
+        Values for the function, by name. Each call gets its own copies.
+    seed
+        Fixes the result, whatever the number of workers.
+    workers, executor, results, progress
+        As in `measure`.
 
     Returns
     -------
     dict of numpy.ndarray
+        The function's keys. Each value has one call a row.
 
     Examples
     --------
@@ -279,8 +336,12 @@ def sample(
     (5, 3)
     """
     job = Sample(function, repeats, arguments or {})
-    execute([job], seed, **running)
+    execute([job], seed, workers=workers, executor=executor, results=results, progress=progress)
     return job.values()
+
+
+def _with_learner(options: dict[str, Any], learner: Any) -> dict[str, Any]:
+    return options if learner is None else {"learner": learner} | options
 
 
 def _tasks(

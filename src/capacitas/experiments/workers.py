@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -194,6 +196,7 @@ def _serve(driver: int) -> None:
             psutil.Process(driver).wait()
         os._exit(1)
 
+    atexit.register(gc.freeze)  # the driver would wait for a last search for garbage
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -83,13 +83,13 @@ def write_csv(frame: pd.DataFrame, path: FileName | None) -> None:
     for place, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OUT":
             column = frame.iloc[:, place]
-            changes = {text: shown for text in column.unique() if (shown := _escaped(text)) is not text}
+            changes = {text: shown for text in column.unique() if (shown := escaped(text)) is not text}
             if changes:
                 safe.isetitem(place, [changes.get(text, text) for text in column.tolist()])
         elif dtype == "float64" and frame.iloc[:1000, place].nunique() < 100 < len(frame):
             # Formatting numbers takes most of the time, so each is formatted once.
             safe.isetitem(place, frame.iloc[:, place].astype("category").cat.rename_categories(str).array)
-    safe.columns = [_escaped(name) for name in frame.columns]
+    safe.columns = [escaped(name) for name in frame.columns]
     if path is None:
         sys.stdout.flush()
         safe.to_csv(sys.stdout.buffer, index=False, encoding="utf-8", lineterminator="\n")
@@ -99,7 +99,8 @@ def write_csv(frame: pd.DataFrame, path: FileName | None) -> None:
             safe.to_csv(draft, index=False, encoding="utf-8", lineterminator="\n")
 
 
-def _escaped(cell: Any) -> Any:
+def escaped(cell: Any) -> Any:
+    """The cell, with an apostrophe before text that a spreadsheet would run as a formula."""
     if isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell):
         return "'" + cell
     return cell

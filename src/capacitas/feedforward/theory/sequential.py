@@ -50,19 +50,18 @@ def sequential_capacity(model: Model) -> Fraction:
     Fraction(4, 3)
     """
     votes, _ = _whole_votes(model, MAX_TOTALS)
-    # The mass that ends up wrong is piecewise linear in the load. Bisect until `high` is on the first
-    # piece, whose root is then the capacity.
+    # The mass that ends up wrong is piecewise linear in the load, and the capacity is the root of its first
+    # piece. Newton's steps come down to that piece, and bisection takes over where one would overshoot.
     low, high = Fraction(_LEARNT), Fraction(4 * math.isqrt(len(votes)) + 4)
-    while not _wrong_mass(votes, high)[0]:
+    while not (piece := _wrong_mass(votes, high))[0]:
         low, high = high, 2 * high
     while True:
-        for _ in range(4):
-            middle = (low + high) / 2
-            low, high = (low, middle) if _wrong_mass(votes, middle)[0] else (middle, high)
-        slope, intercept = _wrong_mass(votes, high)
-        corner = Fraction(-intercept, slope)
-        if corner >= low and _wrong_mass(votes, corner + (high - corner) / 2**64) == (slope, intercept):
-            return corner / len(votes)
+        root = Fraction(-piece[1], piece[0])
+        probe = Fraction(math.floor(root * 2**64) + 1, 2**64) if root >= low else (low + high) / 2
+        found = _wrong_mass(votes, probe)
+        if root >= low and found == piece:
+            return root / len(votes)
+        low, high, piece = (low, probe, found) if found[0] else (probe, high, piece)
 
 
 def sequential_fields(model: Model, alpha: float | Fraction) -> list[dict[Fraction, Fraction]]:
