@@ -84,6 +84,52 @@ def test_a_table_as_people_save_it(saved, form):
     assert table.labels.tolist() == ["007", "+1", "café"]
 
 
+def as_r_writes(separator, row_names, last_cells, quote='"'):
+    """The table of R's write.table: a header with no cell above the row names."""
+    rows = [["'a'", "'b'", "'note'"]]
+    rows += [[f"'{name}'", f"{at}.5", "7", last_cells[at]] for at, name in enumerate(row_names)]
+    return "".join(separator.join(row).replace("'", quote) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("separator", " \t,;")
+@pytest.mark.parametrize(("row_names", "last"), [("123", ""), ("492", ""), ("pqr", "''"), ("pqr", "NA")])
+def test_r_s_names_stay_over_their_columns_when_the_last_is_empty(saved, separator, row_names, last):
+    path = saved(as_r_writes(separator, row_names, [last] * 3))
+    table = read_table(path, Reading(ignore=["note"]))
+    assert (table.columns, table.inputs.tolist()) == (("a", "b"), [[0.5, 7], [1.5, 7], [2.5, 7]])
+    with pytest.raises(CapacitasError, match="column 'note': the cell is missing"):
+        read_table(path)
+
+
+def test_r_s_last_column_may_be_mostly_empty(saved):
+    table = read_table(saved(as_r_writes("\t", "123", ["4", "", ""])), Reading(skip_missing=True))
+    assert (table.columns, table.inputs.tolist()) == (("a", "b", "note"), [[0.5, 7, 4]])
+
+
+def test_r_s_table_of_only_words_keeps_its_header(saved):
+    table = read_table(saved('"cap" "y"\n"p" "x" "u"\n"q" "x" "v"\n"r" "b" "u"\n"s" "b" "v"\n'), label="y")
+    assert (table.columns, table.labels.tolist()) == (("cap",), ["u", "v", "u", "v"])
+
+
+@pytest.mark.parametrize("separator", "\t,")
+@pytest.mark.parametrize("row_names", ["123", "492", "pqr"])
+def test_row_names_or_a_spare_separator_is_asked_about(saved, separator, row_names):
+    text = as_r_writes(separator, row_names, [""] * 3, quote="")
+    with pytest.raises(CapacitasError, match=r"row 1: .* as R writes .* spare separator"):
+        read_table(saved(text))
+    assert read_table(saved("id" + separator + text), columns=["a"]).inputs[0] == 0.5
+    assert read_table(saved(text.replace("\n", separator + "\n", 1)), columns=["b"]).inputs[0] == 0.5
+
+
+def test_a_space_after_each_row_is_no_cell_and_the_reader_says_so(saved, capsys):
+    assert read_table(saved("step x\n5 0.5 \n9 1.5 \n"), columns=["x"]).inputs.tolist() == [[0.5], [1.5]]
+    assert "as R writes" in capsys.readouterr().err
+
+
+def test_a_spare_separator_after_rows_that_have_no_names(saved):
+    assert read_table(saved("a,b\n1.5,2,\n2.5,3,\n"), columns=["a"]).inputs.tolist() == [[1.5], [2.5]]
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_asked_for(saved, encoding):
     path = saved(CLEAN, encoding=encoding)

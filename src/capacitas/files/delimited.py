@@ -102,9 +102,11 @@ class Delimited(Source):
             if len(head[rows[at + 1]]) < usual or not any(map(is_value, head[rows[-1]])):
                 break
             at += 1  # a title of many words, with the header below it
-        if at and self._options.header is not False and self._names_rows(head, rows[at - 1 :], usual):
-            at -= 1
-            head[rows[at]].insert(0, "")
+        for start in range(max(at - 1, 0), at + 1) if self._options.header is not False else ():
+            if self._names_rows(records, rows[start:], short=start < at):
+                at, self._width = start, max(self._width, len(head[rows[start]]) + 2)
+                head[rows[at]].insert(0, "")
+                break
         top, below = rows[at], [head[row] for row in rows[at + 1 :]]
         names, self.named = head[top], self._is_header(top, head[top], below, expected)
         self._start = top + self.named
@@ -132,17 +134,42 @@ class Delimited(Source):
             for place in self.inputs[:_SAMPLE]
         }
 
-    def _names_rows(self, head: dict[int, list[str]], rows: list[int], usual: int) -> bool:
-        """R writes no cell of the header above its row names, which are quoted, words or 1, 2, 3, …."""
-        header, *body = (head[row] for row in rows)
-        firsts = [record[0] for record in body]
-        quoted = self._lines[-2].startswith('"')
-        return (
-            len(header) == usual - 1
-            and _wordy(header)
-            and any(map(is_value, body[0][1:]))
-            and len(set(firsts)) == len(firsts)
-            and (quoted or _wordy(firsts) or (len(firsts) > 2 and counts(firsts)))
+    def _names_rows(self, records: list[list[str]], rows: list[int], short: bool) -> bool:
+        """Whether the first of `rows` is a header as R writes it, with no cell above the names of the rows.
+
+        It is `short` if it has fewer cells than are filled in the usual row.
+        """
+        header, *body = (records[row] for row in rows)
+        names, firsts = _filled(header), [record[0] for record in body]
+        if not (body and _wordy(names) and len(set(firsts)) == len(firsts)):
+            return False
+        line = next(line for line in reversed(self._lines) if line.strip())
+        quoted = line.startswith('"')
+        if short:
+            # Words on top of words are a title and a header, unless the lower ones come again, as data do.
+            data = any(map(is_value, body[0])) or any(set(body[0][1:]) & set(_filled(r)) for r in body[1:])
+            return (
+                data
+                and median_high(len(_filled(record)) for record in body) == len(names) + 1
+                and (quoted or _wordy(firsts) or (len(firsts) > 2 and counts(firsts)))
+            )
+        # The last column is mostly empty, or else each row but the header ends in a spare separator.
+        spaced = self._separator == " "
+        own, *lengths = (len(records[row]) + spaced * _last_spaces(self._lines[row]) for row in rows)
+        fractions = sum(is_value(cell) and not cell.isdecimal() for cell in firsts)
+        if median_high(lengths) != own + 1 or 2 * fractions >= len(firsts):
+            return False
+        bare = line.count('"') < 2 * len(_filled(body[-1]))
+        if quoted and (line.endswith('""\n') or (firsts[-1].isdecimal() and bare)):
+            return True  # only R quotes an empty last cell, or a row's number beside bare numbers
+        advice = "If each row starts with its name, as R writes it, start the header with one more name: id."
+        if spaced and not quoted:  # programs often print a space after each number
+            note(f"{self.path}: the space at the end of each row is read as no cell. {advice}")
+            return False
+        raise self.refusal(
+            rows[0],
+            f"the rows below have one cell more than this header. {advice} If each only ends in a spare "
+            "separator, end the header with one too.",
         )
 
     def _is_header(
@@ -312,9 +339,11 @@ def _aligned_by_tabs(lines: list[str]) -> bool:
 
 def _filled(cells: list[str]) -> list[str]:
     """A row up to its last filled cell."""
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+    return cells[: next((len(cells) - at for at, cell in enumerate(reversed(cells)) if cell), 0)]
+
+
+def _last_spaces(line: str) -> int:
+    return len(line) - len(line.rstrip(" \n")) - 1
 
 
 def _wordy(cells: Sequence[str]) -> bool:
