@@ -1,4 +1,6 @@
 import pickle
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -43,6 +45,48 @@ def test_the_prediction_is_the_vote_of_the_units(hidden, wiring):
     assert np.array_equal(fitted.predict(X), np.sign(fields).sum(axis=0) > 0)
     assert fitted.decision_function(X) == pytest.approx(np.median(fields, axis=0))
     assert fitted.score(X, y) > 0.95
+
+
+def random_network(classes, hidden, size, wiring="full"):
+    rng, pairs = np.random.default_rng(0), classes * (classes - 1) // 2
+    model = cap.Committee(hidden, wiring)
+    weights = rng.normal(size=(pairs, hidden, model.machine.inputs_per_unit(size)))
+    centre, intercepts = rng.normal(size=size), rng.normal(size=(pairs, hidden))
+    return cap.Classifier(model, cap.Anneal(), 0, np.arange(classes), centre, weights, intercepts)
+
+
+def plain_scores(network, X):
+    """The documented formula, one machine at a time."""
+    scores = np.zeros((len(X), len(network.classes)))
+    seen = (X - network.centre).reshape(len(X), -1, network.weights.shape[2])
+    for place, pair in enumerate(combinations(network.classes, 2)):
+        fields = (seen * network.weights[place]).sum(axis=2) + network.intercepts[place]
+        scores[:, pair] += np.tanh(np.median(fields, axis=1))[:, None] * [-1, 1]
+    return scores
+
+
+@pytest.mark.parametrize("hidden", range(1, 46, 2))
+def test_scores_of_many_classes_follow_the_formula(hidden):
+    network, X = random_network(3, hidden, 6), np.random.default_rng(1).normal(size=(3000, 6))
+    assert np.allclose(network.scores(X), plain_scores(network, X), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("wiring", ["full", "tree"])
+@pytest.mark.parametrize("scale", [1, 1e-42, 1e42, 1e150])
+def test_rows_that_float32_cannot_tell_apart_get_their_own_classes(wiring, scale):
+    network = random_network(4, 3, 12, wiring)
+    network = replace(network, centre=network.centre * scale, weights=network.weights / scale)
+    one, other = np.random.default_rng(1).normal(size=(2, 600, 12)) * scale
+    first = plain_scores(network, one).argmax(axis=1)
+    for _ in range(28):  # bisect towards the edge of each row's class
+        middle = (one + other) / 2
+        inside = (plain_scores(network, middle).argmax(axis=1) == first)[:, None]
+        one, other = np.where(inside, middle, one), np.where(inside, other, middle)
+    X = np.concatenate([one, other])
+    scores = plain_scores(network, X)
+    clear = np.diff(np.sort(scores)[:, -2:])[:, 0] > 1e-13  # beyond the rounding of float64
+    assert np.count_nonzero(clear[600:] & (scores[600:].argmax(axis=1) != first)) > 100
+    assert np.array_equal(network.predict(X)[clear], scores.argmax(axis=1)[clear])
 
 
 @pytest.mark.parametrize("scale", [1e-150, 1e150])
