@@ -112,7 +112,7 @@ def test_r_s_table_of_only_words_keeps_its_header(saved):
 
 
 @pytest.mark.parametrize("separator", "\t,")
-@pytest.mark.parametrize("row_names", ["123", "492", "pqr"])
+@pytest.mark.parametrize("row_names", ["123", "492", "pqr", ("1.0", "2.0", "3.0")])
 def test_row_names_or_a_spare_separator_is_asked_about(saved, separator, row_names):
     text = as_r_writes(separator, row_names, [""] * 3, quote="")
     with pytest.raises(CapacitasError, match=r"row 1: .* as R writes .* spare separator"):
@@ -308,7 +308,7 @@ def test_files_that_are_no_tables(tmp_path, saved):
         (tmp_path / "none.csv", "No such file"),
         (tmp_path, "Is a directory"),
         (saved(CLEAN, "t.json"), "Save the table as CSV"),
-        *((saved(CLEAN, f"t.{suffix}"), "is damaged, or no") for suffix in ("xlsx", "parquet", "mat", "gz")),
+        *((saved(CLEAN, f"t.{suffix}"), "damaged, or no") for suffix in ("xlsx", "parquet", "mat", "gz")),
         (saved(CLEAN, "t.npy"), "not an .npy"),
     ]:
         with pytest.raises(CapacitasError, match=message):

@@ -156,7 +156,7 @@ class Delimited(Source):
         # The last column is mostly empty, or else each row but the header ends in a spare separator.
         spaced = self._separator == " "
         own, *lengths = (len(records[row]) + spaced * _last_spaces(self._lines[row]) for row in rows)
-        fractions = sum(is_value(cell) and not cell.isdecimal() for cell in firsts)
+        fractions = sum(is_value(cell) and not cell.removesuffix(".0").isdecimal() for cell in firsts)
         if median_high(lengths) != own + 1 or 2 * fractions >= len(firsts):
             return False
         bare = line.count('"') < 2 * len(_filled(body[-1]))
