@@ -1,6 +1,7 @@
 """``capacitas fit`` and ``capacitas classify``."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -61,19 +62,16 @@ def fit(
         sizes[examples.labels[0]] == 1
         and examples.label is None
         and reading.header is None
-        and data.suffix not in ARRAY_SUFFIXES
+        and data.suffix.lower() not in ARRAY_SUFFIXES
     ):
         note(f"only the first row of {data} has its label. If that row is column names, say --header.")
-    network = fit_classifier(
-        examples.inputs, examples.labels, hidden=hidden, wiring=wiring, learner=learner, seed=seed
-    )
+    train = partial(fit_classifier, hidden=hidden, wiring=wiring, learner=learner)
+    network = train(examples.inputs, examples.labels, seed=seed)
     replace(network, columns=examples.columns, label=examples.label, categories=examples.categories).save(out)
     held_out = None
     if len(kept := _held_out(examples.labels, network.seed)):
         inputs, labels = np.delete(examples.inputs, kept, axis=0), np.delete(examples.labels, kept)
-        trial = fit_classifier(
-            inputs, labels, hidden=hidden, wiring=wiring, learner=learner, seed=network.seed
-        )
+        trial = train(inputs, labels, seed=network.seed)
         held_out = float((trial.predict(examples.inputs[kept]) == examples.labels[kept]).mean())
     facts: dict[str, Any] = {
         "rows": count,
@@ -136,10 +134,10 @@ def classify(
     trained = load(network)
     if not isinstance(trained, Classifier | Solution):
         raise CapacitasError(f"{network} holds a memory, not a classifier. Use capacitas recall.")
-    columns, label = (trained.columns, trained.label) if isinstance(trained, Classifier) else (None, None)
-    categories = trained.categories if isinstance(trained, Classifier) else {}
-    size = len(trained.centre) if isinstance(trained, Classifier) else trained.size
-    width = size - sum(len(values) - 1 for values in categories.values())
+    if isinstance(trained, Classifier):
+        columns, label, width, categories = trained.columns, trained.label, trained.width, trained.categories
+    else:
+        columns, label, width, categories = None, None, trained.size, {}
     rows = read_table(data, reading, columns=columns, width=width, categories=categories)
     if (columns is None) != (rows.columns is None):
         nameless = network if columns is None else data

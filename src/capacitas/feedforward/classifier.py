@@ -48,6 +48,11 @@ class Classifier:
     label: str | None = None
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict, repr=False)
 
+    @property
+    def width(self) -> int:
+        """The number of a table's columns that it reads, where one of categories counts once."""
+        return len(self.centre) - sum(len(values) - 1 for values in self.categories.values())
+
     def scores(self, X: ArrayLike) -> Floats:
         """The median field for two classes. For more, each class's sum of tanh(field) over its machines."""
         return np.ascontiguousarray(self._scores(self._checked(X), np.float64)[0].T)
@@ -124,7 +129,7 @@ def _median(fields: Array) -> Array:
 
 @cache
 def _exchanges(count: int) -> list[tuple[int, int, bool, bool]]:
-    """Batcher's odd-even merge sort as pairs to put in order, with which of the two the median depends on."""
+    """Odd-even merge sort (Batcher 1968) as pairs to order, with which of the two the median needs."""
     powers = [2**power for power in range(count.bit_length())]
     pairs = [
         (low, low + gap)

@@ -191,8 +191,8 @@ def overlaps(solutions: Iterable[Solution]) -> Overlaps:
         raise CapacitasError("Overlaps align solutions by the symmetries of sign units, so they need those.")
     if any(one.model.machine != machine or one.weights.shape != given[0].weights.shape for one in given):
         raise CapacitasError("Overlaps need solutions of one model with one number of inputs.")
-    full, alike = machine.wiring == "full", _interchangeable(machine)
-    signed = isinstance(machine.output, Product)
+    full, signed = machine.wiring == "full", isinstance(machine.output, Product)
+    alike = full and _interchangeable(machine)
     matched, unmatched = [], []
     for first, second in combinations(map(_directions, given), 2):
         if full:
@@ -275,8 +275,6 @@ def _directions(solution: Solution) -> Floats:
 def _interchangeable(machine: Machine) -> Array | bool:
     """Which pairs of units can trade places without changing the output."""
     output, units = machine.output, range(machine.hidden)
-    if machine.wiring != "full":
-        return False
     if isinstance(output, Product):
         return True
     if isinstance(output, Vote):

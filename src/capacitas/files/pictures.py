@@ -13,7 +13,7 @@ from PIL import Image, ImageOps, ImageSequence, PngImagePlugin, UnidentifiedImag
 from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes
-from capacitas.files.reading import reading
+from capacitas.files.reading import decoding, reading
 from capacitas.files.writing import FileName, atomic
 
 PICTURE_SUFFIXES: tuple[str, ...] = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
@@ -65,7 +65,7 @@ def read_picture(path: Path, resize: Shape | None = None, colour: bool = False) 
 
 
 def split_level(levels: Array) -> float:
-    """The grey level that maximises the variance between darker and lighter pixels (Otsu's method).
+    """The grey level that maximises the variance between darker and lighter pixels (Otsu 1979).
 
     A few hot or dead pixels can outweigh all others in a dim picture, so they alone make no group.
     """
@@ -111,7 +111,7 @@ def require_neurons(what: str, shape: Shape) -> None:
 def _opened(path: Path) -> Iterator[Image.Image]:
     """The picture with only its header read, so that a huge one is refused before it is decoded."""
     too_large = CapacitasError(f"{path} has over {MAX_PIXELS:,} pixels, which is the limit. Shrink it first.")
-    with reading(path), warnings.catch_warnings():
+    with decoding(path, "picture"), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         # Editors write profiles and histories of several MB, and Pillow's limit for one chunk is 1 MB.
         usual, PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY
@@ -124,10 +124,6 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             raise too_large from None
         except UnidentifiedImageError:
             raise CapacitasError(f"{path} is damaged, or no picture. Convert it to PNG.") from None
-        except CapacitasError:
-            raise
-        except (SyntaxError, ValueError, EOFError, TypeError, IndexError) as error:
-            raise CapacitasError(f"{path} is damaged: {error}.") from None
         finally:
             PngImagePlugin.MAX_TEXT_CHUNK = usual
 

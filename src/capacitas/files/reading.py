@@ -7,9 +7,6 @@ import gzip
 import lzma
 import math
 import sys
-import tokenize
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from mmap import ACCESS_READ, mmap
@@ -27,9 +24,6 @@ ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
 
 _UNCHECKED_BYTES = 2**28
 _UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-# What NumPy and zipfile raise for a damaged file. A damaged header can also claim a huge array.
-_DAMAGE = (ValueError, EOFError, MemoryError, RuntimeError, SyntaxError)
-_DAMAGE_IN_PARTS = (zipfile.BadZipFile, zlib.error, tokenize.TokenError)
 
 
 @contextmanager
@@ -53,7 +47,14 @@ def decoding(path: Path, kind: str) -> Iterator[None]:
     except CapacitasError:
         raise
     except Exception as error:
-        raise CapacitasError(f"{path} is damaged, or no {kind} file ({error}). Use another copy.") from None
+        if "allow_pickle" in str(error):
+            raise CapacitasError(
+                f"{path} holds Python objects, and loading those could run code. "
+                "Save arrays of numbers or text, as astype(float) or astype(str) makes them."
+            ) from None
+        raise CapacitasError(
+            f"{path} is truncated or damaged, or no {kind} file ({error}). Use another copy."
+        ) from None
 
 
 def note(text: str) -> None:
@@ -95,28 +96,18 @@ def read_text(path: Path, encoding: str) -> tuple[str, bool]:
 
 def read_arrays(path: Path) -> dict[str, Array]:
     """The arrays of an ``.npz`` file by name, or that of an ``.npy`` file under "". Runs no pickle."""
-    with reading(path), path.open("rb") as file:
+    with decoding(path, "NumPy"), path.open("rb") as file:
         start = file.read(len(np.lib.format.MAGIC_PREFIX))
         zipped = start.startswith(b"PK")
         if not zipped and start != np.lib.format.MAGIC_PREFIX:
             raise CapacitasError(f"{path} is {'not an .npy or .npz file' if start else 'empty'}.")
         file.seek(0)
-        try:
-            if not zipped:
-                require_room(path, path.stat().st_size)
-                return {"": np.load(file, allow_pickle=False)}
-            with np.load(file, allow_pickle=False) as archive:
-                require_room(path, sum(member.file_size for member in archive.zip.infolist()))
-                arrays = {name: archive[name] for name in archive}
-        except CapacitasError:
-            raise
-        except _DAMAGE + _DAMAGE_IN_PARTS as error:
-            if "allow_pickle" in str(error):
-                raise CapacitasError(
-                    f"{path} holds Python objects, and loading those could run code. "
-                    "Save arrays of numbers or text, as astype(float) or astype(str) makes them."
-                ) from None
-            raise CapacitasError(f"{path} is truncated or damaged ({error}). Use another copy.") from None
+        if not zipped:
+            require_room(path, path.stat().st_size)
+            return {"": np.load(file, allow_pickle=False)}
+        with np.load(file, allow_pickle=False) as archive:
+            require_room(path, sum(member.file_size for member in archive.zip.infolist()))
+            arrays = {name: archive[name] for name in archive}
     if not arrays or not all(isinstance(array, np.ndarray) for array in arrays.values()):
         raise CapacitasError(f"{path} is a zip archive, but not an .npz file of arrays.")
     return arrays

@@ -55,11 +55,9 @@ class Exact(Learner):
         rows = signed_rows(inputs, labels)
         found = max_margin(rows, bounded) if machine.margin else separate(rows, bounded)
         attempt = _verdict(found, machine.margin)
-        return (
-            attempt
-            if attempt.certificate is not None
-            else replace(attempt, embedding=_embedding(found, rows))
-        )
+        if attempt.certificate is not None:
+            return attempt
+        return replace(attempt, embedding=_embedding(found, rows))
 
 
 def _verdict(found: MaxMargin, margin: float) -> Attempt:

@@ -34,14 +34,9 @@ _AnyHeader = Annotated[
 
 def save(network: Solution | Memory | Classifier, path: FileName) -> None:
     """Write `network` to exactly `path`, whole or not at all."""
-    kind = (
-        "solution"
-        if isinstance(network, Solution)
-        else "classifier"
-        if isinstance(network, Classifier)
-        else "memory"
-    )
-    header, arrays = _KINDS[kind].taken_apart(network)
+    kind: Any = solutions if isinstance(network, Solution) else memories
+    kind = classifiers if isinstance(network, Classifier) else kind
+    header, arrays = kind.taken_apart(network)
     present: dict[str, Any] = {name: array for name, array in arrays.items() if array is not None}
     present[_HEADER] = np.array(json.dumps(header.model_dump()))
     with atomic(path) as draft, draft.open("wb") as file:

@@ -25,18 +25,19 @@ class ClassifierHeader(Header):
 
 
 def taken_apart(network: Classifier) -> tuple[Header, dict[str, Array | None]]:
-    common: dict[str, Any] = {"model": described(network.model, MODELS), "seed": network.seed}
     classes = np.array(network.classes.tolist()) if network.classes.dtype == object else network.classes
     if classes.dtype == object or classes.tolist() != network.classes.tolist():
         raise CapacitasError("Only labels that are numbers or text can be saved. Convert them to text.")
-    common["categories"] = {str(place): values for place, values in network.categories.items()}
-    learner = described(network.learner, LEARNERS)
-    return ClassifierHeader(**common, learner=learner, columns=network.columns, label=network.label), {
-        "classes": classes,
-        "centre": network.centre,
-        "weights": network.weights,
-        "intercepts": network.intercepts,
-    }
+    header = ClassifierHeader(
+        model=described(network.model, MODELS),
+        seed=network.seed,
+        learner=described(network.learner, LEARNERS),
+        columns=network.columns,
+        label=network.label,
+        categories={str(place): values for place, values in network.categories.items()},
+    )
+    arrays = {name: getattr(network, name) for name in ("centre", "weights", "intercepts")}
+    return header, {"classes": classes, **arrays}
 
 
 def put_together(header: ClassifierHeader, arrays: dict[str, Array]) -> Classifier:
@@ -47,21 +48,10 @@ def put_together(header: ClassifierHeader, arrays: dict[str, Array]) -> Classifi
     weights = array_of(arrays, "weights", (*units, None))
     centre = array_of(arrays, "centre", (weights.shape[2] * committee.machine.blocks,))
     categories = {int(place): values for place, values in header.categories.items()}
-    width = len(centre) - sum(len(values) - 1 for values in categories.values())
-    if header.columns is not None and len(header.columns) != width:
-        raise CapacitasError(f"It names {len(header.columns)} columns for {width} inputs.")
-    if max(categories, default=0) >= width:
+    fitted = classes, centre, weights, array_of(arrays, "intercepts", units)
+    network = Classifier(committee, learner, header.seed, *fitted, header.columns, header.label, categories)
+    if header.columns is not None and len(header.columns) != network.width:
+        raise CapacitasError(f"It names {len(header.columns)} columns for {network.width} inputs.")
+    if max(categories, default=0) >= network.width:
         raise CapacitasError("Its categories do not fit its inputs.")
-    intercepts = array_of(arrays, "intercepts", units)
-    return Classifier(
-        committee,
-        learner,
-        header.seed,
-        classes,
-        centre,
-        weights,
-        intercepts,
-        header.columns,
-        header.label,
-        categories,
-    )
+    return network
