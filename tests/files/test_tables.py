@@ -158,6 +158,14 @@ def test_numbers_as_column_names(saved):
     assert [len(read_inputs(path, Reading(header=header))) for header in (True, False)] == [1, 2]
 
 
+def test_a_saved_network_s_names_show_a_header_of_numbers(saved):
+    assert read_table(saved("410,400\n1.5,2\n"), columns=["400", "410"]).inputs.tolist() == [[2, 1.5]]
+    assert read_table(saved("0,1,2,3\n5,6,7,8\n"), columns=list("0123")).inputs.tolist() == [[5, 6, 7, 8]]
+    with pytest.raises(CapacitasError, match="names or data"):
+        read_table(saved("0,1\n1,1\n0,0\n"), columns=["0", "1"])
+    assert len(read_table(saved("1,2\n3.5,4\n"), Reading(keep=["1"]), label="2").inputs) == 2
+
+
 def test_columns_are_matched_by_name(saved):
     table = read_table(saved("note,B,a\nx,1,2\n,3,4\n"), columns=["a", "b"])
     assert table.inputs.tolist() == [[2, 1], [4, 3]]

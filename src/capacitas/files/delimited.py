@@ -188,12 +188,17 @@ class Delimited(Source):
         under = {other for cell, column in pairs if is_value(cell) for other in column}
         whole = all(re.fullmatch(r"[+-]?\d*", other) for other in under)
         indexed = not cells[0] and len(below) > 1 and counts(columns[0])
+        # Names may be numbers, such as wavelengths. But a row of data could match a few whole ones by chance.
+        names = set(filter(is_value, expected))
+        matched = len(names) > 1 and names <= set(cells)
+        if matched and (len(names) > 3 or not whole):
+            return True
         if indexed or (counts(numbers) and len(numbers) >= 3 + whole):
             two_valued = len(below) > 1 and len({other for _, column in pairs[1:] for other in column}) <= 2
             if indexed or two_valued or any(is_value(cell) and _wordy(column) for cell, column in pairs):
                 note(f"{self.path}: row {top + 1} is read as column names. If it is data, say --no-header.")
                 return True
-        elif not above_numbers:
+        elif not (above_numbers or matched):
             return False
         raise self.refusal(
             top,

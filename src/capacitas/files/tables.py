@@ -15,7 +15,7 @@ import pandas as pd
 from capacitas.core.arrays import Array
 from capacitas.core.errors import CapacitasError
 from capacitas.core.limits import require_bytes
-from capacitas.files.cells import MISSING, Source, counts, marks, tidy
+from capacitas.files.cells import MISSING, Source, counts, is_value, marks, tidy
 from capacitas.files.columns import Column
 from capacitas.files.formats import open_table
 from capacitas.files.options import AS_IT_IS, Reading
@@ -75,11 +75,12 @@ def read_table(
         Those of an earlier table. By default they are found. Patterns have none and no `width`, and any
         column of words names them.
     """
-    given = (label, *(columns or ()), *options.ignore, *options.keep, *options.categories)
+    given = (label, *options.ignore, *options.keep, *options.categories)  # a number here may be a place
+    expected = [*(columns or ()), *(name for name in given if name and not is_value(name))]
     if categories is not None:
         options.refuse("patterns, or a table for a saved network", "categories")
     try:
-        source = open_table(Path(path), options, [tidy(name) for name in given if name is not None])
+        source = open_table(Path(path), options, list(map(tidy, expected)))
         reader = _Reader(source, options, label, columns, width, categories)
     except (csv.Error, pd.errors.ParserError) as error:
         cause = str(error).strip().splitlines()[0].split("error: ")[-1]
