@@ -57,55 +57,55 @@ def tables(folder):
 
 
 def formats(folder):
-    """Each beside its own library. A workbook of 100,000 rows would take minutes to write."""
-    X = examples(100_000)[0].round(6)
-    frame = pd.DataFrame(X).add_prefix("x")
-    frame.to_csv(folder / "t.txt", sep=" ", index=False)
-    (folder / "t.gz").write_bytes(gzip.compress((folder / "t.txt").read_bytes(), 1))
-    frame.to_parquet(folder / "t.parquet")
-    frame[:2000].to_excel(folder / "t.xlsx", index=False)
-    savemat(folder / "t.mat", {"X": X})
-    np.save(folder / "t.npy", X)
-    for name, peer, options in [
-        ("t.txt", pd.read_csv, {"sep": r"\s+"}),
-        ("t.gz", pd.read_csv, {"sep": r"\s+"}),
-        ("t.parquet", pd.read_parquet, {}),
-        ("t.xlsx", pd.read_excel, {"engine": "calamine"}),
-        ("t.mat", loadmat, {}),
-        ("t.npy", np.load, {}),
-    ]:
-        case = f"{2000 if name == 't.xlsx' else len(X):,} × 100"
-        ours, theirs = partial(read_inputs, folder / name), partial(peer, folder / name, **options)
-        yield Row(f"read {name[1:]}", case, timed(ours), peer.__name__, timed(theirs), 0.5)
+    """Each beside its own library. Workbooks are slow to write, so they are smaller."""
+    sample = examples(10_000)[0].round(6)
+    header, body = pd.DataFrame(sample).add_prefix("x").to_csv(sep=" ", index=False).split("\n", 1)
+    for copies in (1, 10):
+        X = np.tile(sample, (copies, 1))
+        frame = pd.DataFrame(X).add_prefix("x")
+        (folder / "t.txt").write_text(f"{header}\n{body * copies}")
+        (folder / "t.gz").write_bytes(gzip.compress((folder / "t.txt").read_bytes(), 1))
+        frame.to_parquet(folder / "t.parquet", use_dictionary=False)
+        frame.iloc[: 2000 * copies, :20].to_excel(folder / "t.xlsx", index=False)
+        savemat(folder / "t.mat", {"X": X})
+        np.save(folder / "t.npy", X)
+        for name, peer, options in [
+            ("t.txt", pd.read_csv, {"sep": r"\s+"}),
+            ("t.gz", pd.read_csv, {"sep": r"\s+"}),
+            ("t.parquet", pd.read_parquet, {}),
+            ("t.xlsx", pd.read_excel, {"engine": "calamine"}),
+            ("t.mat", loadmat, {}),
+            ("t.npy", np.load, {}),
+        ]:
+            ours, theirs = partial(read_inputs, folder / name), partial(peer, folder / name, **options)
+            case = "{:,} × {}".format(*ours().shape)
+            seconds, beside = (timed(call, warm=False) for call in (ours, theirs))
+            target = 0.5 if copies > 1 else None  # the small files take milliseconds
+            yield Row(f"read {name[1:]}", case, seconds, peer.__name__, beside, target)
 
 
 def classifiers():
     warnings.simplefilter("ignore", ConvergenceWarning)
-    X, y = examples(5003, 37, classes=5)
-    for case, (inputs, labels), hidden, with_peer in [
-        (
-            "digits, 1,797 × 64, 10 classes, int8",
-            (load_digits().data.astype(np.int8), load_digits().target),
-            3,
-            1,
-        ),
-        ("5,003 × 37, 5 classes, float32, Fortran", (np.asfortranarray(X, dtype=np.float32), y), 21, 1),
-        ("301 × 5,000", examples(301, 5000), 1, 1),
-        ("10,000 × 100", examples(10_000), 3, 1),
-        ("100,000 × 100", examples(100_000), 3, 0),
+    digits, (X, y) = load_digits(), examples(5003, 37, classes=5)
+    for case, (inputs, labels), hidden in [
+        ("64, 10 classes (digits), int8", (digits.data.astype(np.int8), digits.target), 3),
+        ("37, 5 classes, float32, Fortran", (np.asfortranarray(X, dtype=np.float32), y), 21),
+        ("5,000", examples(301, 5000), 1),
+        ("100", examples(10_000), 3),
     ]:
         ours = cap.CommitteeClassifier(hidden, random_state=0)
         peer = make_pipeline(StandardScaler(), MLPClassifier(random_state=0))
-        for verb, arguments in [("fit", (inputs, labels)), ("predict", (inputs,))]:
-            call = partial(getattr(ours, verb), *arguments)
-            beside = ("", None, None)
-            if with_peer:
-                beside = (
-                    "scaled MLPClassifier",
-                    timed(partial(getattr(peer, verb), *arguments), warm=False),
-                    2,
-                )
-            yield Row(verb, f"{case}, K={hidden}", timed(call), *beside, peak_mb(call), "estimator")
+        for verb, arguments in [
+            ("fit", (inputs, labels)),
+            ("predict", (inputs,)),
+            ("predict", (np.concatenate([inputs] * 10),)),
+        ]:
+            call, theirs = (partial(getattr(model, verb), *arguments) for model in (ours, peer))
+            beside = "scaled MLPClassifier", timed(theirs, warm=False), 2
+            title = f"{len(arguments[0]):,} × {case}, K={hidden}"
+            yield Row(verb, title, timed(call), *beside, peak_mb(call), "estimator")
+    fit = partial(cap.CommitteeClassifier(random_state=0).fit, *examples(100_000))
+    yield Row("fit", "100,000 × 100, K=3", timed(fit), peak_mb=peak_mb(fit), interface="estimator")
 
 
 def pictures(folder):
