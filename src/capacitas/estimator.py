@@ -32,7 +32,8 @@ class CommitteeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     hidden
         The odd number of units in each committee.
     learner
-        `anneal` allows for wrong labels. Any other learner tries to store every row.
+        How each committee is trained. `anneal` allows for wrong labels. Any other learner tries to store
+        every row, which overfits noisy data.
     random_state
         A seed, a `numpy.random.RandomState`, or None for NumPy's global state.
     wiring
@@ -83,7 +84,7 @@ class CommitteeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """For two classes the median field, which is positive for the second. For more, a score a class."""
+        """A score for each row and class. For two classes one a row, which is positive for the second."""
         inputs = self._inputs(X)
         return self.network_.scores(inputs)
 

@@ -29,6 +29,8 @@ def fit(
 ) -> None:
     """Train a committee classifier on a table.
 
+    A committee is a few threshold units that vote. One is trained for each pair of classes.
+
     Parameters
     ----------
     data

@@ -16,7 +16,9 @@ from capacitas.numerics.currents import dendritic_current
 
 
 class Activation(Part):
-    """A hidden unit's output φ(h), for the normalised field h. A plain function serves as one too.
+    """The curve φ(h) by which a smooth hidden unit turns its summed input, the field h, into its output.
+
+    A subclass writes `__call__`, and its annotated fields are its options. A plain function serves too.
 
     Examples
     --------
@@ -72,7 +74,10 @@ class TanhCurve(Activation):
 
 
 class DendriticCurve(Activation):
-    """The odd, N-shaped curve of Garliauskas's Eq. 3. It peaks at 1, is zero at `width`, and saturates."""
+    """A dendrite's N-shaped response (Garliauskas 2005, Eq. 3), mirrored so that φ(−h) = −φ(h).
+
+    It peaks at 1, is zero at the field `width`, and then levels off.
+    """
 
     name: ClassVar[str] = "dendritic"
 

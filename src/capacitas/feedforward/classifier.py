@@ -22,13 +22,28 @@ _ROUNDING = 1.1 * 2.0**-24  # of float32, with room for errors of errors
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """Fitted committees, in the order of ``itertools.combinations(classes, 2)``.
+    """A fitted classifier as plain arrays: one committee of threshold units for each pair of classes.
 
-    Unit l of machine m has the field ``weights[m, l] @ (x - centre) + intercepts[m, l]``, where x is what
-    the unit reads. The median of a machine's fields is positive exactly when most of its units vote for
-    the second class of its pair. `columns` names the inputs and `label` the labels, if a table did.
-    `categories` has the values of each column of categories, by its place among the table's inputs. In x
-    such a column is one input of 0 or 1 for each value, in that order.
+    It is the `network_` of a `CommitteeClassifier`, and what `load` returns for a saved one. Unit l of
+    committee m has the field ``weights[m, l] @ (x - centre) + intercepts[m, l]``, where x is what the unit
+    reads. A positive field is a vote for the second class of the pair, so the median field is positive
+    exactly when that class wins.
+
+    Attributes
+    ----------
+    classes
+        The sorted labels. The committees come in the order of ``itertools.combinations(classes, 2)``.
+    centre
+        The mean of the training rows.
+    weights, intercepts
+        Of shapes (committees, units, inputs per unit) and (committees, units).
+    columns, label
+        The names of the inputs and of the column of labels, if the table had names.
+    categories
+        The values of each column of categories, by its place among the table's inputs. In x such a column
+        is one input of 0 or 1 for each value, in that order.
+    model, learner, seed
+        What each committee is, and how it was fitted.
 
     Examples
     --------
@@ -69,7 +84,7 @@ class Classifier:
         winners = scores.argmax(axis=0)
         if close.any():
             winners[close] = self._scores(inputs[close], np.float64)[0].argmax(axis=0)
-        return self.classes[winners]
+        return np.asarray(self.classes[winners])
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write an ``.npz`` file that `capacitas.load` and ``capacitas classify`` read."""

@@ -29,6 +29,11 @@ Hidden = Annotated[int, Field(ge=1, le=1_000_001)]
 class MachineModel(Model):
     """A feedforward model of threshold units with weights to learn. A subclass needs only `machine`.
 
+    Attributes
+    ----------
+    machine
+        The `Machine` that theory and learners look at: a wiring, an output function and a weight set.
+
     Examples
     --------
     >>> class Both(cap.Output):
@@ -86,10 +91,12 @@ class MachineModel(Model):
 class Perceptron(MachineModel):
     """One threshold unit.
 
+    It answers a pattern x with the sign of w·x, for weights w.
+
     Parameters
     ----------
     margin
-        How far the normalised field w·x/|w| must lie on the right side. It may be negative.
+        How far a pattern must lie on the right side of the unit's plane, as w·x/|w|. It may be negative.
     weight_type
         The values that weights may take. Binary ones are ±1.
     intercept
@@ -115,12 +122,18 @@ class Perceptron(MachineModel):
 class Purkinje(MachineModel):
     """A neuron with non-negative weights and the threshold 1, as a model of the cerebellum's Purkinje cell.
 
-    Give it inputs of 0 and 1 through the patterns' coding_level. Their label_bias sets how often it fires.
+    It fires if w·x exceeds 1. Give it inputs of 0 and 1 through the patterns' coding_level, which is the
+    share of ones. Their label_bias sets how often it must fire.
 
     Parameters
     ----------
     margin
         How far w·x must lie above or below the threshold, as a share of the threshold.
+
+    References
+    ----------
+    Brunel, Hakim, Isope, Nadal and Barbour (2004), Optimal information storage and the distribution of
+    synaptic weights: perceptron versus Purkinje cell, Neuron 43, 745–757.
 
     Examples
     --------
@@ -140,6 +153,9 @@ class Purkinje(MachineModel):
 class Committee(MachineModel):
     """Hidden threshold units that vote on the output.
 
+    Each unit votes with the sign of its field, w·x/|w|, and the majority is the answer. A tie must be
+    impossible, so equal votes need an odd number of units or an output threshold.
+
     Parameters
     ----------
     hidden
@@ -149,15 +165,20 @@ class Committee(MachineModel):
     votes
         The positive weight of each unit's vote. By default each has one.
     hidden_threshold
-        The threshold of each unit's normalised field.
+        A unit votes +1 if its field w·x/|w| exceeds this.
     output_threshold
-        The threshold of the summed votes.
+        The answer is +1 if the votes, each counted as + or −, add up to more than this.
     margin
         A unit's vote counts for a label only if its field is this far beyond the threshold.
     weight_type
         The values that weights may take. Binary ones are ±1.
     intercept
         Whether each unit learns a real constant that is added to w·x.
+
+    References
+    ----------
+    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Storage capacity and learning algorithms for
+    two-layer neural networks.
 
     Examples
     --------
@@ -193,12 +214,19 @@ class Committee(MachineModel):
 class Parity(MachineModel):
     """Hidden threshold units whose signs are multiplied.
 
+    The answer is +1 if an even number of units say −1, so any one unit can change it.
+
     Parameters
     ----------
     hidden
         The number of hidden units, K.
     wiring
         In a tree each unit reads its own block of the inputs. With full wiring each reads them all.
+
+    References
+    ----------
+    Engel, Köhler, Tschepke, Vollmayr and Zippelius (1992), Storage capacity and learning algorithms for
+    two-layer neural networks.
 
     Examples
     --------
@@ -258,7 +286,9 @@ class BooleanMachine(MachineModel):
 
 
 class TwoLayer(MachineModel):
-    """Smooth hidden units and a linear readout: sign(φ(Wx + intercepts)·readout − output_threshold).
+    """Smooth hidden units, such as ReLU or tanh, and a weighted sum of their outputs.
+
+    The answer is sign(φ(Wx + intercepts)·readout − output_threshold), for the units' curve φ and weights W.
 
     Parameters
     ----------
@@ -269,8 +299,9 @@ class TwoLayer(MachineModel):
     wiring
         In a tree each unit reads its own block of the inputs. With full wiring each reads them all.
     readout
-        A fixed readout is +1 for an odd curve, and else +1 and −1 in turn. Each unit's weights and
-        intercept then have length 1 together, since their length would act as a gain.
+        The weights of the second layer. Fixed ones are +1 for a curve with φ(−h) = −φ(h), and else +1 and −1
+        in turn. Each unit's weights and intercept then have length 1 together, since their length would
+        act as a gain.
     intercept
         Whether the units' intercepts and the output threshold are learned, or are zero.
     weight_type
@@ -301,6 +332,9 @@ class TwoLayer(MachineModel):
 
 class WideCommittee(Model):
     """A tree of infinitely many smooth hidden units (theory only).
+
+    Each unit reads its own block of the inputs, and the answer is whether their summed output is above its
+    mean.
 
     Parameters
     ----------

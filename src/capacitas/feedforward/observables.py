@@ -1,4 +1,4 @@
-"""What Sec. VII measures on trained machines: fields, strengths, correlations and overlaps."""
+"""What can be measured on trained machines (Engel et al. 1992, Sec. VII): fields, strengths and overlaps."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,10 +19,14 @@ from capacitas.feedforward.solution import Solution, checked_labels
 
 @dataclass(frozen=True, eq=False)
 class Overlaps:
-    """The overlaps of each pair of solutions, one row a pair in the order (0, 1), (0, 2), ..., (1, 2), ...
+    """How alike solutions are, one row a pair of them in the order (0, 1), (0, 2), ..., (1, 2), ...
 
-    `q` has a column for each unit and its match in the other solution. `D` has one for each
-    of the K(K−1) unmatched pairs of units, and none for a tree.
+    Attributes
+    ----------
+    q
+        The cosine between each unit's weights and those of its match in the other solution.
+    D
+        The cosines of the K(K−1) unmatched pairs among K units. A tree has no columns here.
 
     Examples
     --------
@@ -38,7 +42,16 @@ class Overlaps:
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """A histogram: the `density` between each two `edges`, with its standard `error`.
+    """A histogram with error bars.
+
+    Attributes
+    ----------
+    edges, centres
+        The edges of the bins, and their midpoints.
+    density
+        The share of all values in each bin, over its width.
+    error
+        The standard error of each density.
 
     Examples
     --------
@@ -56,7 +69,7 @@ class Distribution:
 
 
 def local_fields(solution: Solution, X: ArrayLike, y: ArrayLike) -> Floats:
-    """The fields y·w·x/|w|, one row a pattern and one column a unit.
+    """How far each pattern lies on its label's side of each unit's plane: the local field y·w·x/|w|.
 
     In a committee without a hidden threshold, a positive field is a vote for the label.
 
@@ -70,6 +83,7 @@ def local_fields(solution: Solution, X: ArrayLike, y: ArrayLike) -> Floats:
     Returns
     -------
     numpy.ndarray
+        One row a pattern and one column a unit.
 
     References
     ----------
@@ -87,10 +101,10 @@ def local_fields(solution: Solution, X: ArrayLike, y: ArrayLike) -> Floats:
 
 
 def embedding_strengths(solution: Solution) -> Floats:
-    """How much of each pattern is in each unit's weights, one row a pattern and one column a unit.
+    """How much of each pattern is in each unit's weights.
 
-    They are scaled like the local fields, which are Σ_μ x_l^μ C_l^{μν} for strengths x and overlaps C between
-    patterns.
+    Some learners build the weights as a sum of patterns, and the strengths are the factors in that sum. They
+    are scaled so that a pattern's local field is Σ strength·overlap, over its overlaps with all patterns.
 
     Parameters
     ----------
@@ -100,6 +114,7 @@ def embedding_strengths(solution: Solution) -> Floats:
     Returns
     -------
     numpy.ndarray
+        One row a pattern and one column a unit.
 
     References
     ----------
@@ -122,7 +137,7 @@ def embedding_strengths(solution: Solution) -> Floats:
 
 
 def unit_correlations(solution: Solution) -> Floats:
-    """The cosine C between the weights of each pair k < l of units of a fully wired machine.
+    """How alike the units of one fully wired machine are: the cosine between the weights of each two.
 
     Parameters
     ----------
@@ -132,6 +147,7 @@ def unit_correlations(solution: Solution) -> Floats:
     Returns
     -------
     numpy.ndarray
+        One value a pair of units, in the order (0, 1), (0, 2), ..., (1, 2), ...
 
     References
     ----------
@@ -154,11 +170,11 @@ def unit_correlations(solution: Solution) -> Floats:
 
 
 def overlaps(solutions: Iterable[Solution]) -> Overlaps:
-    """The cosines q and D between solutions of one pattern set.
+    """How alike several solutions of one pattern set are, as cosines between their units' weights.
 
-    Two solutions are first aligned by the machine's symmetries, so as to make Σq largest. With full wiring,
-    units that the output treats alike are matched by solving an assignment problem. The units of a parity
-    machine are matched so as to make Σ|q| largest, and then an even number of them change sign.
+    Swapping units can leave a machine's answers unchanged, so two solutions are first aligned to make the
+    sum of the matched cosines q largest. With full wiring, units that the output treats alike may trade
+    places. The units of a parity machine are matched by |q|, and then an even number of them change sign.
 
     Parameters
     ----------
@@ -168,6 +184,7 @@ def overlaps(solutions: Iterable[Solution]) -> Overlaps:
     Returns
     -------
     Overlaps
+        The cosines `q` of matched units and `D` of the others.
 
     References
     ----------
@@ -226,6 +243,7 @@ def distribution(
     Returns
     -------
     Distribution
+        The `edges`, and each bin's `density` and `error`.
 
     Examples
     --------

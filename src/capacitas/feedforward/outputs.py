@@ -24,7 +24,17 @@ def sign_rows(hidden: int) -> Signs:
 
 @dataclass(frozen=True, eq=False)
 class Output(ABC):
-    """A Boolean function of `hidden` signs. A subclass needs only `__call__`.
+    """How a machine turns the signs of its hidden units into one answer. A subclass needs only `__call__`.
+
+    Parameters
+    ----------
+    hidden
+        The number of hidden units.
+
+    Attributes
+    ----------
+    table
+        The answer for each combination of signs, from all −1 to all +1 with the last unit changing fastest.
 
     Examples
     --------
@@ -69,7 +79,10 @@ class Output(ABC):
 
 @dataclass(frozen=True)
 class Vote(Output):
-    """sgn(Σ votes·σ − threshold), Eq. 2. `votes` is None when every unit has one vote."""
+    """A weighted vote of the units' signs σ: sgn(Σ votes·σ − threshold) (Engel et al. 1992, Eq. 2).
+
+    `votes` is None when every unit has one vote.
+    """
 
     votes: tuple[float, ...] | None = None
     threshold: float = 0.0

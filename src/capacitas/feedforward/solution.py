@@ -29,12 +29,28 @@ def checked_labels(y: ArrayLike, count: int) -> tuple[Signs, Coding]:
 class Solution(Shown):
     """The weights that a learner found, and how they do on the patterns it was given.
 
-    `errors` counts the patterns that are not stored, recomputed in float64 from `weights`. `weights` has
-    shape (hidden, inputs per unit). `embedding` holds the embedding strengths of learners that have them.
-    `certificate` is set only when `exact` proves that no solution exists: it holds convex coefficients
-    whose combination of the rows y·x is no longer than the margin. For non-negative weights that holds for
-    its positive part. A model with an intercept has `intercepts`, one a unit. A `TwoLayer` always has them,
-    and `readout` and `output_threshold` too.
+    Attributes
+    ----------
+    solved, errors
+        Whether every pattern is stored, and how many are not. Both are recomputed in float64 from `weights`.
+    weights
+        One row a hidden unit, and one column for each input that it reads.
+    intercepts
+        The constant that each unit adds to w·x. None unless the model has intercepts or is a `TwoLayer`.
+    readout, output_threshold
+        The second layer of a `TwoLayer`, and else None.
+    steps, reason
+        How many steps the learner took, and why it stopped.
+    model, learner, seed, size
+        What produced the solution, and the number of inputs.
+    embedding
+        How much of each pattern went into each unit, if the learner says. See `embedding_strengths`.
+    certificate
+        The proof from `exact` that no solution exists, and else None. It is one share a pattern, together 1,
+        for which the mean of the rows y·x is no longer than the margin. For non-negative weights that holds
+        for the mean's positive entries.
+    coding
+        How the labels were written, such as ±1 or 0/1. `predict` answers in the same way.
 
     Examples
     --------

@@ -15,7 +15,9 @@ _MOST_BITS = 8
 
 
 class WeightSet(Part):
-    """The values that weights may take. No built-in theory or learner covers a caller's subclass.
+    """The values that weights may take. A subclass needs only `allows`.
+
+    No built-in theory or learner covers a caller's subclass, so bring a learner. `allows` checks its results.
 
     Examples
     --------

@@ -17,9 +17,10 @@ from capacitas.core.spec import Part
 
 
 class Wiring(Part):
-    """Which inputs each hidden unit reads. No built-in theory covers a caller's subclass.
+    """Which inputs each hidden unit reads: its receptive field. A subclass needs only `receptive_fields`.
 
-    Its receptive fields are gathered side by side for the learner, so every learner of trees trains it.
+    The fields are gathered side by side for the learner, so every learner of trees trains a caller's
+    subclass. No built-in theory covers one.
 
     Examples
     --------

@@ -16,7 +16,9 @@ from capacitas.numerics.hull import MaxMargin, max_margin, max_margin_bytes
 class Exact(Learner):
     """Finds the weights of maximum margin, or proves that no weights store the patterns.
 
-    A margin κ ≥ 0 can be met exactly when the convex hull of the rows y·x is farther than κ from the origin.
+    It trains one unit, and has no options. Multiply each pattern x by its label y: a margin κ ≥ 0 can be
+    met exactly when the convex hull of those points is farther than κ from the origin. The hull's nearest
+    point gives the weights, or else the solution's `certificate`.
 
     Examples
     --------

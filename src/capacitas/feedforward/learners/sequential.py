@@ -1,4 +1,4 @@
-"""The simple algorithm of Sec. VI: one perceptron after another."""
+"""Training a tree one unit after another (Engel et al. 1992, Sec. VI)."""
 
 from typing import ClassVar
 
@@ -42,7 +42,8 @@ class Sequential(Learner):
         return 24.0 * count * n + max_margin_bytes(count, n)
 
     def typical_load(self, machine: Machine) -> float:
-        return float(3.086 / machine.hidden**0.5 - 1.1 / machine.hidden)  # close to Eq. 38
+        # Close to the capacity for many units (Engel et al. 1992, Eq. 38).
+        return float(3.086 / machine.hidden**0.5 - 1.1 / machine.hidden)
 
     def train(self, machine: Machine, inputs: Array, labels: Signs, rng: np.random.Generator) -> Attempt:
         assert isinstance(machine.output, Vote)
@@ -70,7 +71,7 @@ def longest_prefix(rows: Array) -> tuple[Floats, int]:
     count, n = rows.shape
     direction, steps = np.full(n, n**-0.5), 0
     stored, too_many = 0, count + 1
-    size, stride = min(count, 2 * n), 1 + int(n**0.5)  # Cover: the answer is 2n ± √(2n)
+    size, stride = min(count, 2 * n), 1 + int(n**0.5)  # a unit stores 2n ± √(2n) random rows
     while stored + 1 < too_many:
         found = separate(rows[:size])
         steps += found.steps

@@ -54,6 +54,7 @@ def load(path: FileName) -> Solution | Memory | Classifier:
     Returns
     -------
     Solution, Memory or Classifier
+        What was saved. A `CommitteeClassifier` comes back as its `Classifier`.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""Back-propagation, the baseline that Sec. VII mentions."""
+"""Back-propagation, the usual way to train a network, as a baseline for the other learners."""
 
 from dataclasses import replace
 from typing import ClassVar
@@ -15,12 +15,13 @@ from capacitas.feedforward.smooth import SmoothMachine
 
 
 class Backprop(Learner):
-    """Full-batch gradient descent (Adam) on the logistic loss of a machine with tanh units.
+    """Gradient descent on all patterns at once, with the Adam optimiser and the logistic loss.
 
-    The weights keep a fixed norm while the gain of the tanh rises, so that the smooth machine turns into the
-    one with signs. A sixteenth of the steps go to a quick first try, which is enough for easy loads.
+    A sign has no gradient, so each unit is trained as a tanh. The weights keep a fixed norm while the tanh
+    grows steeper, until the smooth machine is the one with signs. A sixteenth of the steps go to a quick
+    first try, which is enough for easy loads.
 
-    For a `TwoLayer` it is Adam on a cross-entropy that sharpens as the rate falls. The gains do not apply.
+    A `TwoLayer` is smooth already. Its loss sharpens as the rate falls, and the three gains do not apply.
 
     Parameters
     ----------
@@ -34,6 +35,10 @@ class Backprop(Learner):
         Its slope at the end.
     output_gain
         The factor on the smooth output in the logistic loss.
+
+    References
+    ----------
+    Kingma and Ba (2015), Adam: a method for stochastic optimization, arXiv 1412.6980.
 
     Examples
     --------
