@@ -150,3 +150,17 @@ def test_help_loads_no_heavy_library(line):
     loaded = {entry.rpartition("|")[2].strip() for entry in done.stderr.splitlines()}
     assert "Usage" in done.stdout and "cyclopts" in loaded
     assert not loaded & {"numba", "scipy", "pandas", "matplotlib", "sklearn", "pyarrow"}
+
+
+def test_reading_options_apply_to_a_covariance(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "c.txt").write_text("2:1\n1:2\n")
+    (tmp_path / "s.toml").write_text(
+        '[[experiment]]\nmodel = "perceptron"\ncounts = [2]\ntrials = 2\nseparator = ":"\n'
+        'patterns = { covariance = "c.txt" }\n'
+    )
+    for verb in ("predict perceptron", "scan perceptron --counts 2 --trials 2 --workers 1"):
+        main(f"{verb} --covariance c.txt --separator :".split())
+        assert "2×2 of rank 2" in capsys.readouterr().out
+    main(["run", "s.toml", "--workers", "1"])
+    assert "perceptron" in capsys.readouterr().out

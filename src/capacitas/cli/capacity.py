@@ -20,7 +20,7 @@ from capacitas.core.spec import as_text, plain
 from capacitas.core.text import table
 from capacitas.core.theory import OrderParameters, Prediction, passed_over
 from capacitas.experiments.grid import expand
-from capacitas.files.options import AS_IT_IS
+from capacitas.files.options import AS_IT_IS, Reading
 
 
 @Parameter(name="*", group=group("Measuring"))
@@ -61,8 +61,8 @@ class Measuring:
             from capacitas.files.tables import read_inputs
 
             rows = read_inputs(self.data, self.reading)
-        else:
-            self.reading.refuse("a measurement without --data")
+        elif not options["patterns"].covariance:
+            self.reading.refuse("a measurement without --data or --covariance")
         settings = {"inputs_per_unit": self.inputs_per_unit, "seed": self.seed}
         with compute.running(self.results) as running:
             return call(model, self.size, data=rows, **settings, **running, **options)
@@ -100,6 +100,7 @@ def _predict(kind: type[Model]) -> Command:
         alpha: float | None = None,
         size: int | None = None,
         patterns: dict[str, Any],
+        reading: ReadingOptions = AS_IT_IS,
         json: Json = False,
     ) -> None:
         """Compute the capacity from theory.
@@ -115,7 +116,9 @@ def _predict(kind: type[Model]) -> Command:
         size
             N, for the theories that depend on it.
         """
-        built, ensemble = kind.build(model), Patterns.build(patterns)
+        built, ensemble = kind.build(model), _ensemble(patterns, reading)
+        if not ensemble.covariance:
+            reading.refuse("a prediction without --covariance")
         if alpha is not None:
             if size is not None:
                 raise CapacitasError("Order parameters hold for infinite size. Leave out --size or --alpha.")
@@ -153,7 +156,7 @@ def _measure(kind: type[Model]) -> Command:
         plot
             Save the success curve to this file (.png, .pdf or .svg).
         """
-        built, ensemble = measuring.model(kind, model), Patterns.build(patterns)
+        built, ensemble = measuring.model(kind, model), _ensemble(patterns, measuring.reading)
         if plot:
             check_picture(plot, [measuring.data, measuring.results])
         result = measuring.run(cap.measure, built, compute, patterns=ensemble, **asdict(searching), **task)
@@ -185,7 +188,7 @@ def _compare(kind: type[Model]) -> Command:
         plot
             Where to save the plot (.png, .pdf or .svg). By default a new file named after the model.
         """
-        built, ensemble = measuring.model(kind, model), Patterns.build(patterns)
+        built, ensemble = measuring.model(kind, model), _ensemble(patterns, measuring.reading)
         if plot:
             check_picture(plot, [measuring.data, measuring.results])
         result = measuring.run(cap.compare, built, compute, patterns=ensemble, **asdict(searching), **task)
@@ -231,7 +234,7 @@ def _scan(kind: type[Model]) -> Command:
         """
         from capacitas.files.writing import require_outputs, write_csv
 
-        built, ensemble = measuring.model(kind, model), Patterns.build(patterns)
+        built, ensemble = measuring.model(kind, model), _ensemble(patterns, measuring.reading)
         inputs = [measuring.data, measuring.results]
         require_outputs([out, plot], inputs)
         if plot:
@@ -253,6 +256,15 @@ def _scan(kind: type[Model]) -> Command:
             save_picture(plot, result.plot)
 
     return _with_trial_options(kind, command, many=True)
+
+
+def _ensemble(given: dict[str, Any], reading: Reading) -> Any:
+    """The patterns that the options describe, with their covariance read from its file."""
+    if given.get("covariance"):
+        from capacitas.files.tables import read_inputs
+
+        given = given | {"covariance": read_inputs(given["covariance"], reading)}
+    return Patterns.build(given)
 
 
 def _loads(key: str, text: str) -> list[float]:

@@ -86,10 +86,6 @@ class Options:
         given = {key: arguments.pop(key) for key in keys}
         given = {key: v[0] if isinstance(v, list) and len(v) == 1 else v for key, v in given.items()}
         lists = {key: numbers(key, text) for key, text in given.items() if self.spec.takes_list(key)}
-        if given.get("covariance"):
-            from capacitas.files.tables import read_inputs
-
-            given["covariance"] = read_inputs(given["covariance"])
         return dict(self.defaults) | given | lists
 
 

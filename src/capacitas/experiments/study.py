@@ -122,7 +122,8 @@ class _Reader:
                     raise CapacitasError(f"data must be the path of a table, not {file!r}.", "data")
                 reading = Reading.from_keys(point)
                 if file is None:
-                    reading.refuse("an experiment without data")
+                    if not (isinstance(patterns, Mapping) and patterns.get("covariance")):
+                        reading.refuse("an experiment without data or a covariance")
                 elif (str(file), reading) not in datasets:
                     from capacitas.files.tables import read_inputs
 
@@ -156,9 +157,9 @@ class _Reader:
         def checked(given: Any) -> CovarianceMatrix:
             from capacitas.files.tables import read_inputs
 
-            return CovarianceMatrix(
-                read_inputs(self.folder / given) if isinstance(given, str | PathLike) else given
-            )
+            if isinstance(given, str | PathLike):
+                given = read_inputs(self.folder / given, Reading.from_keys(table))
+            return CovarianceMatrix(given)
 
         def converted(patterns: Any) -> Any:
             if not isinstance(patterns, Mapping) or (given := patterns.get("covariance")) is None:
