@@ -30,7 +30,7 @@ MODELS = [
 
 
 def problem(machine, count=203, inputs=21):
-    """A fresh cloud that always reads its rows in full, with those (unit, pattern, input) and their offsets."""
+    """A fresh cloud that reads its rows in full, with those (unit, pattern, input) and their offsets."""
     rng = np.random.default_rng(0)
     X = rng.standard_normal((count, inputs * machine.blocks)) * rng.uniform(0.5, 2, (count, 1))
     y = rng.choice(np.int8([-1, 1]), count)
@@ -87,8 +87,11 @@ def test_steps_follow_the_numpy_statement():
     cloud, _, y, rows, _ = problem(machine)
     phase = Phase((width,), 4, noise=0)
     w, force, velocity = cloud.state.weights[:, :n].astype(float), np.zeros((3, len(y))), 0
-    for _ in range(phase.steps):
-        t = np.einsum("lpn,ln->lp", rows, w) / width - force
+    fields, tiles = 0, np.arange(len(y)) // layout.TILE
+    for step in range(phase.steps):
+        due = (np.abs(force) >= 3e-4) | ((step + tiles) % 7 == 0) | (step == 0)
+        fields = np.where(due, np.einsum("lpn,ln->lp", rows, w), fields)
+        t = fields / width - force
         change = phase.renewal * (enumerated_forces(machine.output, t, y) - force)
         force += change
         pulls = force + phase.lead * change
