@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 import capacitas as cap
-from benchmarks.harness import Row, peak_mb, process, timed
+from benchmarks.harness import ALL_CORES, Row, peak_mb, process, timed
 from benchmarks.numpy_ala import numpy_ala
 from capacitas.feedforward import observables
 
@@ -198,8 +198,8 @@ assert cap.learn(cap.Committee(hidden=3), X, y, "ala").solved
 
 
 def large_rows():
-    seconds, resident = process("-c", LARGE)
-    yield Row("`ala`, whole process", "K=3 tree, N=9,999, α=1.5 (to fit in 2 GB)", seconds, peak_mb=resident)
+    seconds, resident = process("-c", LARGE, env=ALL_CORES)
+    yield Row("`ala`, whole process", "K=3 tree, N=9,999, α=1.5, two threads", seconds, peak_mb=resident)
 
 
 def rows():

@@ -7,6 +7,9 @@ import time
 import tracemalloc
 from dataclasses import dataclass
 
+ALL_CORES = {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"}
+"""For `process`, in place of the one thread that benchmarks run with."""
+
 
 @dataclass(frozen=True)
 class Row:

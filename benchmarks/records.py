@@ -16,6 +16,13 @@ MACHINES = (
     ("tree, K=3", TREE, 300),
     ("tree, K=3", TREE, 2700),
 )
+LONG = (  # with the steps and the most sets
+    ("tree, K=3", TREE, 2700, 30_000, 36),
+    ("tree, K=5", cap.Committee(hidden=5), 1500, 50_000, 36),
+    ("full, K=3", cap.Committee(hidden=3, wiring="full"), 400, 50_000, 40),
+    ("full, K=9", cap.Committee(hidden=9, wiring="full"), 160, 50_000, 32),
+    ("binary perceptron", cap.Perceptron(weight_type="binary"), 1001, 300_000, 64),
+)
 FIXED = {"readout": "fixed", "intercept": False}
 NETWORKS = (
     ("ReLU tree, fixed, K=4", cap.TwoLayer(4, wiring="tree", **FIXED), 400),
@@ -36,7 +43,7 @@ LEARNERS = {
 }
 
 
-def cell(model, size, learner, seed, most=(300, 60), **running):
+def cell(model, size, learner, seed, most=(200, 60), **running):
     """The load per weight at which half the sets are solved, with the number of sets tried."""
     if learner.obstacle(model.machine):
         return "–"
@@ -49,7 +56,7 @@ def cell(model, size, learner, seed, most=(300, 60), **running):
         learner=learner,
         patterns=cap.Patterns(kind="binary") if model.machine.weight_type == "binary" else None,
         precision=(0.005 if ours else 0.02) * learner.typical_load(model.machine) * model.weights_per_input(),
-        max_trials=(40 if size > 2000 else most[0]) if ours else most[1],
+        max_trials=(min(40, most[0]) if size > 2000 else most[0]) if ours else most[1],
         seed=seed,
         **running,
     )
@@ -60,12 +67,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--learners", nargs="+", choices=[*LEARNERS, "rounded"])
     parser.add_argument("--networks", action="store_true", help="smooth units and constrained weights")
+    parser.add_argument("--long", action="store_true", help="`anneal` with larger sizes and budgets")
     parser.add_argument("--results", default="records.db")
     parser.add_argument("--seed", type=int, default=1992)
     parser.add_argument("--workers", type=int)
     options = vars(parser.parse_args())
     names, rows, learners = options.pop("learners"), MACHINES, LEARNERS
-    if options.pop("networks"):
+    networks = options.pop("networks")
+    if options.pop("long"):
+        print("| Machine | N | Steps | `anneal` |\n|---|---|---|---|")
+        for title, model, size, steps, most in LONG:
+            found = cell(model, size, cap.Anneal(steps=steps), most=(most,), **options)
+            print(f"| {title} | {size} | {steps:,} | {found} |", flush=True)
+        return
+    if networks:
         rows, options["most"] = NETWORKS, (96, 44)
         learners = {
             "anneal": LEARNERS["anneal"],

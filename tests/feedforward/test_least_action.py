@@ -43,7 +43,7 @@ def plain_steps(model, X, y, x, adaptive, cyclic):
 
 def assert_same_steps(model, X, y, start, adaptive, cyclic):
     x = np.full((model.hidden, len(y)), start)
-    run = Run(model.machine, X, y, x.copy())
+    run = Run(model.machine, X, y, x.copy(), 1)
     for step, expected in enumerate(itertools.islice(plain_steps(model, X, y, x, adaptive, cyclic), 200)):
         before = run.strengths.copy()
         run.finish(adaptive=adaptive, cyclic=cyclic, epsilon=0.0, most_steps=step + 1)
@@ -129,12 +129,11 @@ def test_giving_up_returns_the_best_weights_so_far():
 
 
 @pytest.mark.parametrize("model, size", [(TREE, 600), (FULL, 200), (cap.Parity(hidden=3), 600)], ids=str)
-def test_rows_on_demand_give_the_same_run_as_whole_matrices(model, size, monkeypatch):
+def test_rows_on_demand_give_the_same_run_as_whole_matrices(model, size):
     X, y = random_set(1000, size)
     whole = cap.learn(model, np.sign(X), y, "lla")  # whole numbers, so that rounding cannot differ
-    monkeypatch.setattr(gram, "CACHE_BYTES", 0)
-    assert gram.capacity(model.machine.blocks, 1000) < 1000
-    on_demand = cap.learn(model, np.sign(X), y, "lla")
+    assert gram.capacity(model.machine.blocks, 1000, 1e-9) < 1000
+    on_demand = cap.learn(model, np.sign(X), y, "lla:gigabytes=1e-9")
     assert on_demand.solved
     np.testing.assert_array_equal(on_demand.embedding, whole.embedding)
 
@@ -148,12 +147,11 @@ def test_rounding_never_passes_a_zero_field_as_a_vote(model, learner):
         assert solution.solved or "inputs of zero" not in solution.reason
 
 
-def test_single_rows_on_demand_give_the_same_run_too(monkeypatch):
+def test_single_rows_on_demand_give_the_same_run_too():
     X, y = random_set(1000, 300)
     whole = cap.learn(TREE, np.sign(X), y, cap.LLA(steps=5000))
-    monkeypatch.setattr(gram, "CACHE_BYTES", 0)
-    on_demand = cap.learn(TREE, np.sign(X), y, cap.LLA(steps=5000))
-    assert np.count_nonzero(whole.embedding) > gram.capacity(3, 1000)
+    on_demand = cap.learn(TREE, np.sign(X), y, cap.LLA(steps=5000, gigabytes=1e-9))
+    assert np.count_nonzero(whole.embedding) > gram.capacity(3, 1000, 1e-9)
     np.testing.assert_array_equal(on_demand.embedding, whole.embedding)
 
 

@@ -5,6 +5,7 @@ from dataclasses import FrozenInstanceError
 import numpy as np
 import pytest
 
+import capacitas as cap
 from capacitas import BooleanMachine, CapacitasError, Committee, Parity, Perceptron
 
 
@@ -82,3 +83,12 @@ def test_senseless_models_are_refused(kind, options, cause):
 def test_a_zero_field_never_helps_to_store_a_pattern(model, fields, stored):
     weights = np.full((len(fields), 1), 7.0)
     assert model.machine.right(weights, np.array([fields]), np.ones(1, dtype=np.int8))[0] == stored
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int8, np.int64, bool])
+def test_the_kernel_for_large_trees_gives_the_same_sums(monkeypatch, dtype):
+    rng, machine = np.random.default_rng(0), cap.Committee(3).machine
+    X, weights = np.asfortranarray(9 * rng.random((50, 33)), dtype), rng.standard_normal((3, 11))
+    monkeypatch.setattr("capacitas.feedforward.machine._WORTH_A_KERNEL", 0)
+    expected = np.einsum("pbn,bn->pb", X.astype(float).reshape(50, 3, 11), weights)
+    np.testing.assert_allclose(machine.sums(weights, X), expected, atol=1e-12)

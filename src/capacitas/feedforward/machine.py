@@ -10,12 +10,12 @@ import numpy as np
 
 from capacitas.core.arrays import Array, Floats, Signs, slabs
 from capacitas.core.registry import Choice
-from capacitas.core.threads import share, thread_count
 from capacitas.feedforward.outputs import Output
 from capacitas.feedforward.weights import WEIGHT_SETS, Discrete, WeightSet
 from capacitas.feedforward.wiring import WIRINGS, Wiring
 
 _ENTRIES_AT_ONCE = 2**16
+_WORTH_A_KERNEL = 2**23  # entries: for fewer, NumPy takes milliseconds and Numba need not be loaded
 
 
 class Extras(NamedTuple):
@@ -103,17 +103,16 @@ class Machine:
 
     def sums(self, weights: Floats, inputs: Array) -> Floats:
         """w·x of a laid-out machine in float64, one row a pattern and one column a unit."""
+        if self.hidden == self.blocks and inputs.size >= _WORTH_A_KERNEL:
+            from capacitas.numerics.blocks import block_sums
+
+            return block_sums(inputs, weights)
         grouped = weights.reshape(self.blocks, self.hidden // self.blocks, -1).transpose(0, 2, 1)
         sums = np.empty((len(inputs), self.hidden))
-
-        def fill(part: slice) -> None:
+        for part in slabs(len(inputs), inputs.shape[1], _ENTRIES_AT_ONCE):
             rows = np.asarray(inputs[part], dtype=np.float64)
             by_block = rows.reshape(len(rows), self.blocks, -1).transpose(1, 0, 2) @ grouped
             sums[part] = by_block.transpose(1, 0, 2).reshape(len(rows), -1)
-
-        parts = slabs(len(inputs), inputs.shape[1], _ENTRIES_AT_ONCE)
-        # BLAS brings its own threads to a product with several units.
-        share(fill, parts, thread_count(inputs.size) if self.hidden == self.blocks else 1)
         return sums
 
     def fields(self, weights: Floats, inputs: Array, extras: Extras = NO_EXTRAS) -> Floats:

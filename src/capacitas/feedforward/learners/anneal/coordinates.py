@@ -100,14 +100,18 @@ def settled_frame(
     A plain frame that exists already comes in a list, so that it can be freed before the next is made.
     """
     real, frame = machine.weight_type == "real", plain.pop() if plain else None
-    if not real or inputs.shape[1] // machine.blocks > CHEAP_TO_WHITEN:
+    if real and inputs.shape[1] // machine.blocks <= CHEAP_TO_WHITEN:
+        frame = None
+    else:
         frame = frame or plain_frame(machine, inputs, labels)
         if not real:
             steady(frame, stable)
-        if not real or looks_white(frame):
-            return frame
-    del frame
-    return conditioned_frame(machine, inputs, labels, stable)
+        elif not looks_white(frame):
+            frame = None
+    frame = frame or conditioned_frame(machine, inputs, labels, stable)
+    if real:  # long descents take longer steps, which many units that move together cannot bear
+        frame.packed.accord[:] = _accord(machine, min(1.5, 4.5 / machine.hidden))
+    return frame
 
 
 def _turned_frame(machine: Machine, inputs: Array, labels: Signs, stable: float) -> Frame:
@@ -172,10 +176,10 @@ def _top_eigenvalues(packed: Packed) -> Floats:
     return np.asarray(eigenvalues)
 
 
-def _accord(machine: Machine) -> Array:
+def _accord(machine: Machine, kept: float = 1.5) -> Array:
     """Fully wired units that all move toward the label change the output far more than any other step does.
 
-    That direction is each unit's correlation with the output. Steps along it are cut to 1.5/K.
+    That direction is each unit's correlation with the output. Steps along it are cut to `kept`/K.
     """
     output = machine.output
     if machine.wiring == "tree" or isinstance(output, Product | Readout):
@@ -183,7 +187,7 @@ def _accord(machine: Machine) -> Array:
     sway = (
         output.weights if isinstance(output, Vote) else output.table @ sign_rows(output.hidden).astype(float)
     )
-    return (sway * np.sqrt(max(0, 1 - 1.5 / machine.hidden) / (sway @ sway or 1))).astype(np.float32)
+    return (sway * np.sqrt(max(0, 1 - kept / machine.hidden) / (sway @ sway or 1))).astype(np.float32)
 
 
 def level_unit(weights: Discrete) -> float:

@@ -10,11 +10,12 @@ import numpy as np
 from capacitas.core.arrays import Array, Floats, slabs
 from capacitas.core.threads import share, thread_count
 from capacitas.numerics.alignment import LANES, aligned_zeros, padded
+from capacitas.numerics.blocks import by_block
 from capacitas.numerics.jit import kernel
 
 BITS_FROM = 2**22
 """Below this many entries bits are no quicker than bytes, and not worth compiling the kernels again."""
-_ENTRIES_AT_ONCE = 2**17
+_ENTRIES_AT_ONCE = 2**19
 _ROWS_A_PRODUCT = 128
 
 
@@ -37,16 +38,16 @@ def pack(inputs: Array, blocks: int, bases: list[Floats]) -> Rows:
     rounded_off = []
 
     def fill(part: slice) -> None:
-        source = inputs[part]
-        kind = source.dtype if source.dtype in (np.float32, np.int8) and not bases else np.float64
-        source = np.require(source, kind, ["C", "A", "W"]).reshape(len(source), blocks, -1)
+        source = by_block(inputs[part], blocks)
         if bases:
             given, source = source, np.zeros((len(source), blocks, size))
             for block, basis in enumerate(bases):
                 source[:, block, : basis.shape[1]] = given[:, block] @ basis
         rounded_off.append(_round_rows(source, planes, scales, norms, part.start))
 
-    parts = slabs(count, columns, _ENTRIES_AT_ONCE, _ROWS_A_PRODUCT if bases else 1)
+    parts = (
+        slabs(count, columns, 2**15, _ROWS_A_PRODUCT) if bases else slabs(count, columns, _ENTRIES_AT_ONCE)
+    )
     share(fill, parts, 1 if bases else thread_count(count * columns))
     return Rows(planes[: 1 + any(rounded_off)], scales, norms)
 
@@ -76,7 +77,7 @@ def _bits(inputs: Array, blocks: int) -> Rows | None:
             others.append(part)
         planes[0, :, part, : -(-size // 8)] = np.packbits(up, axis=2, bitorder="little").transpose(1, 0, 2)
 
-    share(fill, slabs(count, blocks * size, 4 * _ENTRIES_AT_ONCE), thread_count(count * blocks * size))
+    share(fill, slabs(count, blocks * size, _ENTRIES_AT_ONCE), thread_count(count * blocks * size))
     norms = np.tile(math.sqrt(size) * (np.arange(padded(count)) < count), (blocks, 1))
     return None if others else Rows(planes, norms / size, norms)
 

@@ -127,7 +127,7 @@ def _smooth(cool: Phase) -> Plan:
 _REAL = Plan(
     quick=Phase((0.65, 0.04), rate=0.8, momentum=0.1, renewal=0.8, lead=0.3, noise=0.0),
     cool=Phase(
-        (0.68, 0.3, 0.19, 0.115, 0.06, 0.016),
+        (0.65, 0.3, 0.19, 0.11, 0.06, 0.016),
         rate=1.0,
         momentum=0.24,
         lead=0.66,
@@ -155,7 +155,7 @@ _SMOOTH = Phase(
 )
 PLANS = {
     "real": _REAL,
-    "non-negative": _REAL,
+    "many real": replace(_REAL, cool=replace(_REAL.cool, rate=0.8, lead=0.8, renewal=0.78, longest=1.6)),
     "binary": _discrete(_BINARY, (0.54, 0.08)),
     "levels": _discrete(replace(_BINARY, widths=(0.8, 0.6, 0.2, 0.04), rate=0.3, noise=0.1), (0.35, 0.04)),
     "relu": _smooth(_SMOOTH),
@@ -187,4 +187,6 @@ def plan_for(machine: Machine) -> Plan:
         if machine.wiring == "tree":
             return PLANS["relu"]
         return PLANS["learned relu" if machine.output.learned else "shared relu"]
-    return PLANS.get(machine.weight_type.name, PLANS["levels"])
+    if machine.weight_type.among("real", "non-negative"):
+        return PLANS["many real" if machine.hidden > 7 else "real"]
+    return PLANS["binary" if machine.weight_type == "binary" else "levels"]

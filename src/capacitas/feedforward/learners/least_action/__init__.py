@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from capacitas.core.arrays import Array, Signs
-from capacitas.core.spec import Count, NonNegative
+from capacitas.core.spec import Count, NonNegative, Positive
 from capacitas.feedforward.learners import Attempt, Learner
 from capacitas.feedforward.learners.least_action.gram import capacity
 from capacitas.feedforward.learners.scope import signs_only
@@ -26,6 +26,7 @@ class LeastAction(Learner):
     epsilon: NonNegative = 5e-5
     start: Literal["zero", "plus", "minus", "gaussian"] = "zero"
     steps: Count | None = None
+    gigabytes: Positive = 4.0
 
     @property
     def cyclic(self) -> bool:
@@ -40,7 +41,7 @@ class LeastAction(Learner):
         return signs_only(machine)
 
     def bytes_needed(self, machine: Machine, count: int, size: int) -> float:
-        rows = 4.0 * capacity(machine.blocks, count) * padded(count)
+        rows = 4.0 * capacity(machine.blocks, count, self.gigabytes) * padded(count)
         return rows + 4.0 * count * (size + 2 * size // machine.blocks + 16 * machine.hidden)
 
     def typical_load(self, machine: Machine) -> float:
@@ -58,7 +59,7 @@ class LeastAction(Learner):
             rng.standard_normal(shape) if self.start == "gaussian" else np.full(shape, _STARTS[self.start])
         )
         weights = machine.hidden * machine.inputs_per_unit(inputs.shape[1])
-        return Run(machine, inputs, labels, strengths).finish(
+        return Run(machine, inputs, labels, strengths, self.gigabytes).finish(
             adaptive=self.adaptive,
             cyclic=self.cyclic,
             epsilon=self.epsilon,
@@ -81,6 +82,9 @@ class ALA(LeastAction):
     steps
         The most steps to take, since that test need never stop a run. By default 1000 for each pattern,
         and at most 5000 for each weight.
+    gigabytes
+        The most memory for the patterns' correlations. If they do not all fit, a run takes several times
+        longer.
 
     References
     ----------
@@ -110,6 +114,9 @@ class LLA(LeastAction):
     steps
         The most steps to take, since that test need never stop a run. By default 1000 for each pattern,
         and at most 5000 for each weight.
+    gigabytes
+        The most memory for the patterns' correlations. If they do not all fit, a run takes several times
+        longer.
     order
         Take the wrong patterns in turn, or the one with the fewest votes first.
 

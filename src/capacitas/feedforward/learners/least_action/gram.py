@@ -8,15 +8,14 @@ import numpy as np
 from capacitas.core.arrays import Array, Floats, Signs
 from capacitas.numerics.alignment import aligned_zeros, padded
 
-CACHE_BYTES = 2**30
 _BATCH = 192  # enough rows for a matrix product to run at full speed
 _LEAST_BATCH = 16  # fewer rows take as long, since reading the patterns dominates
 _NEAR = 0.15  # in units of the spread of the fields
 
 
-def capacity(blocks: int, count: int) -> int:
+def capacity(blocks: int, count: int, gigabytes: float) -> int:
     """How many rows are kept."""
-    return min(blocks * count, max(4 * _BATCH, CACHE_BYTES // (4 * padded(count))))
+    return min(blocks * count, max(4 * _BATCH, int(gigabytes * 1e9 / (4 * padded(count)))))
 
 
 class Gram:
@@ -27,7 +26,7 @@ class Gram:
     in keeps the entries of ±1 patterns exact.
     """
 
-    def __init__(self, inputs: Array, labels: Signs, blocks: int) -> None:
+    def __init__(self, inputs: Array, labels: Signs, blocks: int, gigabytes: float) -> None:
         count, self.n = len(inputs), inputs.shape[1] // blocks
         self.labels = labels.astype(np.float32)
         self.unit = 1.0
@@ -40,7 +39,7 @@ class Gram:
             self.unit *= 2.0 ** round(math.log2(mean_square) / 2)
             diagonal = self._take(inputs, blocks)
         self.inverse_diagonal = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal > 1e-24)
-        self.rows = aligned_zeros((capacity(blocks, count), padded(count)))
+        self.rows = aligned_zeros((capacity(blocks, count, gigabytes), padded(count)))
         if len(self.rows) == blocks * count:
             self.slots = np.arange(blocks * count).reshape(blocks, count)
             for block, rows in enumerate(self.rows.reshape(blocks, count, -1)):

@@ -20,8 +20,10 @@ _DOUBTFUL = 1e-3  # float32 fields drift by far less than this share of their sp
 class Run:
     """The embedding strengths x, with the fields and keys that `steps.advance` keeps in step with them."""
 
-    def __init__(self, machine: Machine, inputs: Array, labels: Signs, strengths: Floats) -> None:
-        self.gram = Gram(inputs, labels, machine.blocks)
+    def __init__(
+        self, machine: Machine, inputs: Array, labels: Signs, strengths: Floats, gigabytes: float
+    ) -> None:
+        self.gram = Gram(inputs, labels, machine.blocks, gigabytes)
         self.strengths, self.labels = strengths, labels
         hidden, self.count = strengths.shape
         self.stride = 1 << self.count.bit_length()
