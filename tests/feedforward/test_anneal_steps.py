@@ -164,14 +164,14 @@ def test_the_whole_number_products_are_those_of_numpy(monkeypatch, kind):
     assert packed.rows.dtype == (np.uint8 if kind == "bits" else np.int8)
     weights = np.zeros(packed.rates.shape, np.float32)
     weights[0, :size] = 1.99 * X[0] if kind == "aligned" else rng.standard_normal(size)
-    (tally, (scratch,)), rounded = layout.new_work(packed, 1), layout.new_rounded(*weights.shape)
+    (totals, (scratch,)), rounded = layout.new_work(packed, 1), layout.new_rounded(*weights.shape)
     rows, planes = X / np.linalg.norm(X, axis=1, keepdims=True), len(packed.rows)
     products.round_weights(weights, rounded)
     products.tile_fields(packed, rounded, scratch, 0, 48, planes, packed.scales, 0.0)
     np.testing.assert_allclose(scratch.fields[0, :45], rows @ weights[0, :size], rtol=1e-3, atol=1e-3)
     scratch.fields[0, :45] = pulls = rng.choice([-3, -0.5, 0, 0.1, 2], 45)
-    products.tile_gradient(packed, scratch, tally.gradients[0], 0, 48, planes)
-    error = tally.gradients[0, 0, :size] - pulls @ rows
+    products.tile_gradient(packed, scratch, totals.gradients[0], 0, 48, planes)
+    error = totals.gradients[0, 0, :size] - pulls @ rows
     assert np.linalg.norm(error) < 0.01 * np.linalg.norm(pulls @ rows)
 
 
@@ -206,7 +206,7 @@ def test_parts_add_up_to_the_whole(monkeypatch):
         clouds.append(problem(cap.Committee(3, margin=0.1, intercept=True).machine, count=1700)[0])
         clouds[-1].run(Phase((0.7,), 2), 0, 2)
     whole, parted = clouds
-    assert (len(whole.state.tally.errors), len(parted.state.tally.errors)) == (1, 4)
+    assert (len(whole.state.totals.errors), len(parted.state.totals.errors)) == (1, 4)
     np.testing.assert_allclose(parted.state.weights, whole.state.weights, atol=0.02)
     np.testing.assert_allclose(parted.state.constants, whole.state.constants, atol=0.02)
 

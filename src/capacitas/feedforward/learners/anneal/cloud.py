@@ -56,7 +56,7 @@ class Cloud:
             candidate, latent = packed.levels[1, nearest] * (packed.rates > 0), weights / 2
         elif machine.weight_type == "binary":
             candidate, latent = np.copysign(1, weights), weights.copy()
-        tally, self.scratches = new_work(packed, hidden, nodes)
+        totals, self.scratches = new_work(packed, hidden, nodes)
         self.state = State(
             weights,
             candidate=candidate,
@@ -72,7 +72,7 @@ class Cloud:
             rounded_candidate=new_rounded(hidden, size),
             fields=aligned_zeros((hidden, patterns)),
             last_errors=np.array([patterns]),
-            tally=tally,
+            totals=totals,
         )
         round_weights(weights, self.state.rounded)
         round_weights(candidate, self.state.rounded_candidate)
@@ -100,7 +100,7 @@ class Cloud:
 
     def run(self, phase: Phase, start: int, stop: int) -> int:
         """Step through `phase` from `start` to `stop`, or until no pattern is wrong. Returns the steps."""
-        step, parts = start, len(self.state.tally.errors)
+        step, parts = start, len(self.state.totals.errors)
         while step < stop and self.errors:
             settings = phase.settings(step, min(stop, step + self._steps_a_call))
             settings["draw"] = self.rng.integers(_DRAWS, size=len(settings))

@@ -52,7 +52,7 @@ def tile_pushes(packed: Packed, pushes: Array, pulls: Array, first: int, count: 
 @kernel(borrowing=True)
 def move_intercepts(packed: Packed, state: State, setting: Any) -> None:
     """An intercept's input is as long as a whole row, so its step is n times shorter than a weight's."""
-    constants, pushes = state.constants, state.tally.pushes
+    constants, pushes = state.constants, state.totals.pushes
     for unit in range(constants.shape[1]):
         pace = setting.rate / max(packed.sizes[unit], len(packed.labels) / (4 * constants.shape[1]))
         drift = constants[DRIFT, unit] * setting.momentum + total(load(pushes, unit * LANES)) * pace
@@ -110,12 +110,12 @@ def move_levels(packed: Packed, state: State, setting: Any) -> None:
         reaction = constants[PRECISION, unit] * constants[MEAN_SIZE, unit]
         for j in range(0, size, LANES):
             field, rate = load(latent, own + j), load(packed.rates, block + j)
-            goal = load(state.tally.gradients, own + j) * sharpness + load(weights, own + j) * reaction
+            goal = load(state.totals.gradients, own + j) * sharpness + load(weights, own + j) * reaction
             move = load(velocity, own + j) * setting.momentum + (goal - field) * rate * setting.rate
             jolt = load(state.noise, setting.draw + own + j) * rate * (setting.noise * sharpness)
             store(velocity, own + j, move)
             store(latent, own + j, field + move + jolt)
-            store(state.tally.gradients, own + j, spread(0))
+            store(state.totals.gradients, own + j, spread(0))
         squares, variances, kurtoses, chosen = _posterior(packed, state, unit)
         for _ in range(2):  # Newton's method on ln V
             wanted = setting.width**2 * max(squares, 0.01 * inputs)

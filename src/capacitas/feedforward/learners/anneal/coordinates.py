@@ -157,20 +157,20 @@ def _principal_axes(block: Array, gains: Floats) -> tuple[Floats, Floats]:
 
 def _top_eigenvalues(packed: Packed) -> Floats:
     """The top eigenvalue of each receptive field's XᵀX, roughly, by power iteration."""
-    (tally, scratches), rounded = new_work(packed, len(packed.rates)), new_rounded(*packed.rates.shape)
-    present, parts = packed.rates > 0, range(len(tally.errors))
+    (totals, scratches), rounded = new_work(packed, len(packed.rates)), new_rounded(*packed.rates.shape)
+    present, parts = packed.rates > 0, range(len(totals.errors))
     vectors = np.random.default_rng(0).standard_normal(present.shape, dtype=np.float32) * present
     length = np.sqrt(present.sum(axis=1, dtype=np.float32))
 
     def multiply(thread: int) -> None:
         for part in parts[thread :: len(scratches)]:
-            gram_part(packed, rounded, scratches[thread], tally, part)
+            gram_part(packed, rounded, scratches[thread], totals, part)
 
     for _ in range(_POWER_STEPS):
         round_weights(vectors, rounded)
         share(multiply, range(len(scratches)), len(scratches))
-        vectors = tally.gradients.sum(axis=0) * present
-        tally.gradients[:] = 0
+        vectors = totals.gradients.sum(axis=0) * present
+        totals.gradients[:] = 0
         eigenvalues = np.maximum(np.linalg.norm(vectors, axis=1) / length, 1e-30)
         vectors /= eigenvalues[:, None]
     return np.asarray(eigenvalues)

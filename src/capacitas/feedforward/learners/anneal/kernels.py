@@ -166,7 +166,7 @@ def _part(packed: Packed, diagram: Diagram, state: State, scratch: Scratch, part
     sharp = setting.width < _SHARP_WITHIN * packed.blur or (
         state.last_errors[0] < _FEW_ERRORS and not discrete
     )
-    planes, errors, (start, stop) = all_planes if sharp else 1, 0, part_range(packed, state.tally, part)
+    planes, errors, (start, stop) = all_planes if sharp else 1, 0, part_range(packed, state.totals, part)
     for first in range(start, stop, TILE):
         count = min(TILE, stop - first)
         if discrete and errors < state.fewest_errors[0]:
@@ -182,16 +182,16 @@ def _part(packed: Packed, diagram: Diagram, state: State, scratch: Scratch, part
         if not discrete:
             errors += _tile_errors(packed, diagram, scratch, first, count)
         _tile_forces(packed, diagram, scratch, state, first, count, setting)
-        tile_gradient(packed, scratch, state.tally.gradients[part], first, count, planes)
+        tile_gradient(packed, scratch, state.totals.gradients[part], first, count, planes)
         if intercepts:
-            tile_pushes(packed, state.tally.pushes[part], scratch.fields, first, count)
-    state.tally.errors[part] = errors
+            tile_pushes(packed, state.totals.pushes[part], scratch.fields, first, count)
+    state.totals.errors[part] = errors
 
 
 @kernel(borrowing=True)
 def keep_best(state: State) -> bool:
     """Sum the parts. Returns whether the candidate has the fewest errors so far, and keeps it if so."""
-    errors = state.last_errors[0] = sum_parts(state.tally)
+    errors = state.last_errors[0] = sum_parts(state.totals)
     if errors >= state.fewest_errors[0]:
         return False
     state.fewest_errors[0] = errors
@@ -225,7 +225,7 @@ def run_steps(
     packed: Packed, diagram: Diagram, state: State, scratch: Scratch, schedule: Array, board: Array
 ) -> None:
     """Help to take a step for each setting of `schedule`, until no pattern is wrong."""
-    parts, ticket = len(state.tally.errors), take(board)
+    parts, ticket = len(state.totals.errors), take(board)
     while ticket >= 0:
         step = ticket // parts
         _part(packed, diagram, state, scratch, ticket % parts, schedule[step])

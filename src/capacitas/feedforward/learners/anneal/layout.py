@@ -54,7 +54,7 @@ class Rounded(NamedTuple):
     units: Array
 
 
-class Tally(NamedTuple):
+class Totals(NamedTuple):
     """What each part of the patterns found in this step. Summing the parts leaves the sums in the first."""
 
     gradients: Array
@@ -86,7 +86,7 @@ class State(NamedTuple):
     rounded_candidate: Rounded
     fields: Array
     last_errors: Array
-    tally: Tally
+    totals: Totals
 
 
 class Scratch(NamedTuple):
@@ -104,17 +104,17 @@ def new_rounded(hidden: int, size: int) -> Rounded:
     return Rounded(aligned_zeros((hidden, size), np.int16), np.zeros(hidden, np.float32))
 
 
-def new_work(packed: Packed, hidden: int, nodes: int = 0) -> tuple[Tally, list[Scratch]]:
+def new_work(packed: Packed, hidden: int, nodes: int = 0) -> tuple[Totals, list[Scratch]]:
     """Sums for each part of the patterns, and a work space for each thread. Only the sizes set the parts."""
     patterns, size = len(packed.labels), packed.rates.shape[1]
     work = patterns * hidden * size
     parts = 1 << min(6, max(0, (patterns // _LEAST_PART).bit_length() - 1)) if work >= WORTH_THREADS else 1
-    tally = Tally(
+    totals = Totals(
         aligned_zeros((parts, hidden, size)),
         aligned_zeros((parts, hidden + 1, LANES)),
         np.zeros(parts, np.int64),
     )
-    return tally, [
+    return totals, [
         Scratch(
             fields=aligned_zeros((hidden, TILE)),
             units=aligned_zeros((3 * hidden, LANES)),

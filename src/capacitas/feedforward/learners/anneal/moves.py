@@ -19,7 +19,7 @@ _MOST_BREADTH = 5.0
 @kernel(borrowing=True)
 def move_real(packed: Packed, state: State, setting: Any) -> None:
     """Step along the spheres |w|² = n, less far where all units agree."""
-    weights, velocity, gradient, rates = state.weights, state.velocity, state.tally.gradients, packed.rates
+    weights, velocity, gradient, rates = state.weights, state.velocity, state.totals.gradients, packed.rates
     hidden, size = weights.shape
     for unit in range(hidden):
         own, block = unit * size, (unit if len(rates) > 1 else 0) * size
@@ -67,7 +67,7 @@ def move_real(packed: Packed, state: State, setting: Any) -> None:
 @kernel(borrowing=True)
 def move_binary(packed: Packed, state: State, setting: Any) -> None:
     """Move the fields H of ±1 weights toward Xᵀg, and reinforce them until tanh H has the variance V."""
-    weights, velocity, gradient, rates = state.weights, state.velocity, state.tally.gradients, packed.rates
+    weights, velocity, gradient, rates = state.weights, state.velocity, state.totals.gradients, packed.rates
     hidden, size = weights.shape
     variance = setting.width**2 / (1 + setting.width**2)
     for unit in range(hidden):

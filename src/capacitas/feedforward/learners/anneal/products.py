@@ -8,7 +8,7 @@ import numpy as np
 
 from capacitas.core.arrays import Array
 from capacitas.feedforward.learners.anneal.functions import magnitude
-from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Rounded, Scratch, Tally
+from capacitas.feedforward.learners.anneal.layout import TILE, Packed, Rounded, Scratch, Totals
 from capacitas.numerics.alignment import LANES
 from capacitas.numerics.jit import kernel
 from capacitas.numerics.vectors import fold, load, prefetch, spread, store, total
@@ -140,18 +140,18 @@ def tile_gradient(
 
 
 @kernel(inline=True, borrowing=True)
-def part_range(packed: Packed, tally: Tally, part: int) -> tuple[int, int]:
+def part_range(packed: Packed, totals: Totals, part: int) -> tuple[int, int]:
     """The first pattern of a part, and the first of the next."""
-    groups, parts = len(packed.labels) // LANES, len(tally.errors)
+    groups, parts = len(packed.labels) // LANES, len(totals.errors)
     return groups * part // parts * LANES, groups * (part + 1) // parts * LANES
 
 
 @kernel(borrowing=True)
-def sum_parts(tally: Tally) -> int:
+def sum_parts(totals: Totals) -> int:
     """Move all sums into the first part, in a fixed order. Returns the errors."""
-    gradients, pushes, errors = tally.gradients, tally.pushes, tally.errors[0]
+    gradients, pushes, errors = totals.gradients, totals.pushes, totals.errors[0]
     for part in range(1, len(gradients)):
-        errors += tally.errors[part]
+        errors += totals.errors[part]
         for sums in (gradients, pushes):
             size = sums.size // len(sums)
             for j in range(0, size, LANES):
@@ -161,10 +161,10 @@ def sum_parts(tally: Tally) -> int:
 
 
 @kernel(borrowing=True)
-def gram_part(packed: Packed, rounded: Rounded, scratch: Scratch, tally: Tally, part: int) -> None:
+def gram_part(packed: Packed, rounded: Rounded, scratch: Scratch, totals: Totals, part: int) -> None:
     """A part's share of XᵀX w, roughly."""
-    start, stop = part_range(packed, tally, part)
+    start, stop = part_range(packed, totals, part)
     for first in range(start, stop, TILE):
         count = min(TILE, stop - first)
         tile_fields(packed, rounded, scratch, first, count, 1, packed.scales, 0.0)
-        tile_gradient(packed, scratch, tally.gradients[part], first, count, 1)
+        tile_gradient(packed, scratch, totals.gradients[part], first, count, 1)

@@ -245,20 +245,20 @@ def _draw_noise(layer: Layer, state: State, setting: Any) -> None:
 
 @kernel(borrowing=True)
 def _part(packed: Packed, layer: Layer, state: State, scratch: Scratch, part: int, setting: Any) -> None:
-    tally, planes, errors = state.tally, len(packed.rows), 0
-    start, stop = part_range(packed, tally, part)
+    totals, planes, errors = state.totals, len(packed.rows), 0
+    start, stop = part_range(packed, totals, part)
     for first in range(start, stop, TILE):
         count = min(TILE, stop - first)
         if layer.columns.size:
             _shared_fields(packed, layer.columns, state.weights, scratch.fields, first, count)
         else:
             tile_fields(packed, state.rounded, scratch, first, count, planes, state.forces, 0.0)
-        errors += _tile_forces(packed, layer, scratch, state, tally.pushes[part], first, count, setting)
+        errors += _tile_forces(packed, layer, scratch, state, totals.pushes[part], first, count, setting)
         if layer.columns.size:
-            _shared_gradient(packed, layer.rows, scratch, tally.gradients[part], first, count)
+            _shared_gradient(packed, layer.rows, scratch, totals.gradients[part], first, count)
         else:
-            tile_gradient(packed, scratch, tally.gradients[part], first, count, planes)
-    tally.errors[part] = errors
+            tile_gradient(packed, scratch, totals.gradients[part], first, count, planes)
+    totals.errors[part] = errors
 
 
 @kernel(borrowing=True)
@@ -266,7 +266,7 @@ def run_smooth_steps(
     packed: Packed, layer: Layer, state: State, scratch: Scratch, schedule: Array, board: Array
 ) -> None:
     """Help to take a step for each setting of `schedule`, until no pattern is wrong."""
-    parts, ticket = len(state.tally.errors), take(board)
+    parts, ticket = len(state.totals.errors), take(board)
     while ticket >= 0:
         step = ticket // parts
         _part(packed, layer, state, scratch, ticket % parts, schedule[step])
@@ -274,7 +274,7 @@ def run_smooth_steps(
             if keep_best(state):
                 for unit in range(len(layer.best)):
                     layer.best[unit] = layer.readout[unit]
-            _move_readout(packed, layer, state.tally.pushes, schedule[step])
+            _move_readout(packed, layer, state.totals.pushes, schedule[step])
             _draw_noise(layer, state, schedule[step])
             move_real(packed, state, schedule[step])
             if not layer.columns.size:
