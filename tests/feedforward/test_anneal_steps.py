@@ -228,3 +228,10 @@ def test_random_bits_are_the_same_signs_in_any_runs_of_rows():
     words = np.random.default_rng(0).bit_generator.random_raw(2)
     np.testing.assert_array_equal(signs.ravel() > 0, np.unpackbits(words.view(np.uint8))[:117])
     np.testing.assert_array_equal(np.vstack([bits[:2], bits[2:7], bits[7:20]]), signs)
+
+
+def test_one_strong_direction_is_found_however_it_lies_to_the_first_guess():
+    machine, labels, rng = cap.Perceptron().machine, np.ones(40, np.int8), np.random.default_rng(0)
+    for _ in range(200):
+        X = rng.choice([-1, 1], 50) + 1e-4 * rng.standard_normal((40, 50))
+        assert not coordinates.looks_white(coordinates.plain_frame(machine, X, labels))

@@ -126,6 +126,13 @@ def test_a_space_after_each_row_is_no_cell_and_the_reader_says_so(saved, capsys)
     assert "as R writes" in capsys.readouterr().err
 
 
+def test_a_space_after_rows_that_could_be_named_is_refused_with_advice_that_works(saved):
+    rows = "1 0.5 \n2 1.5 \n3 2.5 \n"
+    with pytest.raises(CapacitasError, match="spare space, end the header with one too"):
+        read_table(saved("step x\n" + rows), columns=["x"])
+    assert read_table(saved("step x \n" + rows), columns=["x"]).inputs.ravel().tolist() == [0.5, 1.5, 2.5]
+
+
 def test_a_spare_separator_after_rows_that_have_no_names(saved):
     assert read_table(saved("a,b\n1.5,2,\n2.5,3,\n"), columns=["a"]).inputs.tolist() == [[1.5], [2.5]]
 

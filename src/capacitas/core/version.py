@@ -1,3 +1,3 @@
 """The package version, which stored results carry."""
 
-VERSION = "0.2.0.dev0"
+VERSION = "0.2.0"

@@ -163,13 +163,14 @@ class Delimited(Source):
         if quoted and (line.endswith('""\n') or (firsts[-1].isdecimal() and bare)):
             return True  # only R quotes an empty last cell, or a row's number beside bare numbers
         advice = "If each row starts with its name, as R writes it, start the header with one more name: id."
-        if spaced and not quoted:  # programs often print a space after each number
+        named = quoted or _wordy(firsts) or firsts[:3] == ["1", "2", "3"]
+        if spaced and not named:  # programs often print a space after each number
             note(f"{self.path}: the space at the end of each row is read as no cell. {advice}")
             return False
         raise self.refusal(
             rows[0],
             f"the rows below have one cell more than this header. {advice} If each only ends in a spare "
-            "separator, end the header with one too.",
+            f"{'space' if spaced else 'separator'}, end the header with one too.",
         )
 
     def _is_header(

@@ -160,7 +160,8 @@ def _top_eigenvalues(packed: Packed) -> Floats:
     (totals, scratches), rounded = new_work(packed, len(packed.rates)), new_rounded(*packed.rates.shape)
     present, parts = packed.rates > 0, range(len(totals.errors))
     vectors = np.random.default_rng(0).standard_normal(present.shape, dtype=np.float32) * present
-    length = np.sqrt(present.sum(axis=1, dtype=np.float32))
+    vectors *= 1e6  # so that no field is left out of the second product as faint
+    length = np.maximum(np.linalg.norm(vectors, axis=1), 1e-30)
 
     def multiply(thread: int) -> None:
         for part in parts[thread :: len(scratches)]:
