@@ -1,4 +1,4 @@
-"""Draws docs/images/tutorial-*.png by running the examples of the two tutorials."""
+"""Draws docs/images/tutorial-*.png and recipe-*.png by running the examples of their pages."""
 
 import re
 import shlex
@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from matplotlib import colormaps
 
 from capacitas.cli.main import main
 from capacitas.plots.style import COLOURS, GREY, MARKERS, legend, panels
@@ -20,11 +21,16 @@ def run(page):
     """Run a page's examples, and return the names that they define."""
     names = {}
     text = (DOCS / page).read_text(encoding="utf-8")
-    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        if language == "python":
+    for file, language, code in re.findall(
+        r"(?:<!-- file: (\S+) -->\n)?^```(\w+)\n(.*?)^```", text, re.S | re.M
+    ):
+        if file:
+            Path(file).write_text(code, encoding="utf-8")
+        elif language == "python":
             exec(code, names)
-        else:
-            main(shlex.split(code)[1:])
+        elif language == "sh":
+            for line in code.replace("\\\n", "").splitlines():
+                main(shlex.split(line)[1:])
     return names
 
 
@@ -55,3 +61,15 @@ with TemporaryDirectory() as folder, chdir(folder):
     committee["result"].plot(ax=ax)
     figure.savefig(IMAGES / "tutorial-committee-capacity.png", dpi=90)
     draw_moons(committee["classifiers"], committee["X_test"], committee["y_test"])
+    recipes = run("recipes.md")
+    for name in ("own", "safe", "chip", "margins"):
+        shutil.copy(f"{name}.png", IMAGES / f"recipe-{name}.png")
+    figure, axes = panels(2)
+    whole = recipes["restored"].states
+    for ax, title, picture in zip(
+        axes, ("cue", "recalled"), (np.where(recipes["top"], whole, np.nan), whole), strict=True
+    ):
+        ax.imshow(picture, cmap=colormaps["gray_r"].with_extremes(bad="lightsteelblue"))
+        ax.set_title(title, fontsize=20)
+        ax.set_axis_off()
+    figure.savefig(IMAGES / "recipe-digit.png", dpi=50)

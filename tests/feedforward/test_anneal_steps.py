@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 from scipy.special import log_ndtr, logsumexp
 from threadpoolctl import threadpool_limits
 
@@ -27,6 +28,9 @@ MODELS = [
     cap.Parity(hidden=4),
     cap.BooleanMachine(hidden=3, function=lambda s: s[1] if s[0] > 0 else s[2], wiring="full"),
 ]
+
+FIELDS = njit(lambda *given: products.tile_fields(*given))
+GRADIENT = njit(lambda *given: products.tile_gradient(*given))
 
 
 def problem(machine, count=203, inputs=21):
@@ -167,10 +171,10 @@ def test_the_whole_number_products_are_those_of_numpy(monkeypatch, kind):
     (totals, (scratch,)), rounded = layout.new_work(packed, 1), layout.new_rounded(*weights.shape)
     rows, planes = X / np.linalg.norm(X, axis=1, keepdims=True), len(packed.rows)
     products.round_weights(weights, rounded)
-    products.tile_fields(packed, rounded, scratch, 0, 48, planes, packed.scales, 0.0)
+    FIELDS(packed, rounded, scratch, 0, 48, planes, packed.scales, 0.0)
     np.testing.assert_allclose(scratch.fields[0, :45], rows @ weights[0, :size], rtol=1e-3, atol=1e-3)
     scratch.fields[0, :45] = pulls = rng.choice([-3, -0.5, 0, 0.1, 2], 45)
-    products.tile_gradient(packed, scratch, totals.gradients[0], 0, 48, planes)
+    GRADIENT(packed, scratch, totals.gradients[0], 0, 48, planes)
     error = totals.gradients[0, 0, :size] - pulls @ rows
     assert np.linalg.norm(error) < 0.01 * np.linalg.norm(pulls @ rows)
 

@@ -33,6 +33,19 @@ NO_EXTRAS = Extras()
 class Machine:
     """Threshold units with a wiring, a weight set and an output function. A perceptron is a tree of one.
 
+    A model's `machine` is what a `Learner` is given.
+
+    Attributes
+    ----------
+    wiring, weight_type
+        Which inputs each unit reads, and which values its weights may take.
+    output
+        The function from the units' signs to the answer.
+    hidden_threshold, margin
+        The normalised field at which a unit's vote changes, and how far past it a vote must be to count.
+    intercept
+        Whether each unit also learns a constant.
+
     Examples
     --------
     >>> machine = cap.Committee(hidden=3).machine

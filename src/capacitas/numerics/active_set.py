@@ -10,6 +10,7 @@ import numpy as np
 
 from capacitas.core.arrays import Array, Floats
 from capacitas.numerics.jit import kernel
+from capacitas.numerics.vectors import dot
 
 NO_GAIN = 1e-9
 ON_BOUND = 1e-13
@@ -19,14 +20,6 @@ _WORTH_A_TRY = 0.5  # of the round's largest gain
 _ZERO = 1e-13  # a residual this short is rounding
 _LEAST_DEMAND = 1e-10  # keeps rows far longer than the others clear of the plane despite rounding
 _WORK_A_CALL, _ENTRIES_A_CALL = 2e8, 5e7
-
-
-@kernel(fastmath=True)
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
 
 
 @kernel(fastmath=True)
@@ -66,7 +59,7 @@ def _settle(basis: Floats, triangle: Floats, active: Array, shares: Floats, goal
     while True:
         blocking, reach = -1, 2.0
         for i in range(used - 1, -1, -1):
-            goal[i] = (basis[i, last] - _dot(triangle[i, i + 1 : used], goal[i + 1 : used])) / triangle[i, i]
+            goal[i] = (basis[i, last] - dot(triangle[i, i + 1 : used], goal[i + 1 : used])) / triangle[i, i]
             if goal[i] <= 0:
                 fraction = shares[i] / (shares[i] - goal[i]) if shares[i] > 0 else 0.0
                 if fraction < reach:
@@ -175,12 +168,12 @@ def lift(lifted: Floats, lengths: Floats) -> None:
     shortest = np.inf
     for i in range(count):
         row = lifted[i, :size]
-        square, unit = _dot(row, row), 1.0
+        square, unit = dot(row, row), 1.0
         if not 1e-200 < square < 1e200:  # the squares overflow or vanish
             unit = 1e-200 if square > 1 else 1e200
             for j in range(size):
                 row[j] *= unit
-            square = _dot(row, row)
+            square = dot(row, row)
         lengths[i] = np.sqrt(square) / unit
         factor = 1 / np.sqrt(square)
         for j in range(size):
@@ -195,13 +188,13 @@ def _orthogonalise(vector: Floats, basis: Floats, used: int, parts: Floats) -> f
     """Move the parts of `vector` along the basis into `parts`, and return the length of the rest."""
     for i in range(used):
         parts[i] = 0.0
-    square = _dot(vector, vector)
+    square = dot(vector, vector)
     for _ in range(3):
         for i in range(used):
-            part = _dot(basis[i], vector)
+            part = dot(basis[i], vector)
             parts[i] += part
             _add(vector, -part, basis[i])
-        before, square = square, _dot(vector, vector)
+        before, square = square, dot(vector, vector)
         if square > 0.05 * before:  # little cancelled, so the rest is orthogonal to working precision
             break
     return float(np.sqrt(square))
@@ -235,7 +228,7 @@ def descend(
             return True, used, steps, fewest
         wrong = 0
         for i in range(count):
-            product = -_dot(lifted[i, :last], residual[:last])
+            product = -dot(lifted[i, :last], residual[:last])
             # Any closer to the plane, and rounding decides the side. A bound may be met exactly.
             wrong += product <= (1e-14 if lifted[i, last] else -ON_BOUND) * distance
             gains[i] = lifted[i, last] * residual[last] * (1 - 1e-11) - product
@@ -260,7 +253,7 @@ def descend(
             for i in range(pooled):
                 row = pool[i]
                 if steps > steps_before:
-                    gains[row] = _dot(lifted[row], residual)
+                    gains[row] = dot(lifted[row], residual)
                 if gains[row] > gain:
                     chosen, gain = row, gains[row]
                 pool[kept] = row
@@ -285,7 +278,7 @@ def descend(
             for released in range(added, used - 1, -1):
                 _add(residual, basis[released, last], basis[released])
             steps += 1
-            if _dot(residual, residual) < 1e-6 * distance**2:  # the updated residual has lost digits
+            if dot(residual, residual) < 1e-6 * distance**2:  # the updated residual has lost digits
                 break
         if steps == steps_before:
             return True, used, steps, fewest

@@ -5,6 +5,7 @@ import numpy as np
 from capacitas.core.arrays import Array, Floats, slabs
 from capacitas.core.threads import share, thread_count
 from capacitas.numerics.jit import kernel
+from capacitas.numerics.vectors import dot
 
 
 def by_block(rows: Array, blocks: int) -> Array:
@@ -25,11 +26,8 @@ def block_sums(inputs: Array, weights: Floats) -> Floats:
     return sums
 
 
-@kernel(fastmath=True, borrowing=True)
+@kernel(borrowing=True)
 def _sums(rows: Array, weights: Floats, sums: Floats) -> None:
     for pattern in range(len(rows)):
         for block in range(len(weights)):
-            row, own, total = rows[pattern, block], weights[block], 0.0
-            for j in range(len(row)):
-                total += row[j] * own[j]
-            sums[pattern, block] = total
+            sums[pattern, block] = dot(rows[pattern, block], weights[block])

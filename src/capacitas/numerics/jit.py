@@ -11,25 +11,31 @@ from numba.extending import intrinsic
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def kernel(*, fastmath: bool = False, inline: bool = False, borrowing: bool = False) -> Callable[[F], F]:
+def kernel(
+    *, fastmath: bool = False, inline: bool = False, borrowing: bool = False, inner: bool = False
+) -> Callable[[F], F]:
     """Compile on first call, without the GIL, and cache on disk wherever a folder is writable.
 
     The cache notices edits only to the kernel's own file, so keep a kernel with the helpers it calls.
     A running kernel never sees Ctrl-C: keep each call under a tenth of a second.
     A `borrowing` kernel makes no arrays, and so counts no references, over which threads would queue.
+    An `inner` one borrows too. It compiles sooner, having no way in from Python: a call from there crashes.
     """
     options = {
         "nogil": True,
         "fastmath": fastmath,
         "error_model": "numpy",
         "inline": "always" if inline else "never",
-        "_nrt": not borrowing,
+        "_nrt": not (borrowing or inner),
+        "no_cpython_wrapper": inner,
+        "no_cfunc_wrapper": True,
     }
 
     def compile_lazily(function: F) -> F:
         compiled = numba.njit(**options)(function)
-        with suppress(RuntimeError):  # no folder is writable
-            compiled._cache = _ForgivingCache(function)
+        if not inner:  # its callers' caches hold it
+            with suppress(RuntimeError):  # no folder is writable
+                compiled._cache = _ForgivingCache(function)
         return cast(F, compiled)
 
     return compile_lazily

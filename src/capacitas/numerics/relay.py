@@ -53,7 +53,7 @@ def _replace(_: Any, board: Any, place: Any, old: Any, new: Any) -> Any:
     )
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def take(board: Array) -> int:
     """The next ticket, or −1 if this thread is to leave."""
     for _ in range(_PATIENCE):
@@ -66,14 +66,14 @@ def take(board: Array) -> int:
     return -1
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def hand_in(board: Array, parts: int) -> bool:
     """Whether this was the last part of its step."""
     last: bool = (_add(board, _DONE, 1) + 1) % parts == 0
     return last
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def carry_on(board: Array, parts: int, more: bool) -> None:
     """Issue the next step's tickets if there is `more` to do, and else send all threads away."""
     _add(board, _ISSUED if more else _OVER, parts)

@@ -16,8 +16,9 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from capacitas.core.arrays import Array
 from capacitas.numerics.alignment import LANES
-from capacitas.numerics.jit import instruction
+from capacitas.numerics.jit import instruction, kernel
 
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -202,3 +203,12 @@ def total(_: Any, value: Any) -> Any:
         return builder.extract_element(sums, ir.IntType(32)(0))
 
     return types.float32(LANES_TYPE), emit
+
+
+@kernel(fastmath=True, borrowing=True)
+def dot(left: Array, right: Array) -> float:
+    """The product of two rows in float64. For this loop Numba's own vectors do."""
+    product = 0.0
+    for j in range(len(left)):
+        product += left[j] * right[j]
+    return product

@@ -15,6 +15,7 @@ from capacitas.attractor.networks import Network, Sweeper
 from capacitas.core.arrays import Array, Floats, Signs, slabs
 from capacitas.numerics.bits import Bits
 from capacitas.numerics.jit import kernel
+from capacitas.numerics.vectors import dot
 
 # A drive this small beside the sum of its terms is a tie.
 _ROUNDING = 1e-14
@@ -97,14 +98,6 @@ def _weigh(overlaps: Array, steps: Floats, origin: int, relative: bool, pulls: F
     return own, _ROUNDING * scale
 
 
-@kernel(fastmath=True)
-def _pull(signs: Signs, pulls: Floats) -> float:
-    total = 0.0
-    for mu in range(len(signs)):
-        total += signs[mu] * pulls[mu]
-    return total
-
-
 @kernel()
 def _sweep(
     by_neuron: Signs,
@@ -123,7 +116,7 @@ def _sweep(
         own, slack = _weigh(overlap, steps, origin, relative, pulls)
         for i in neurons:
             signs = by_neuron[i]
-            if (_pull(signs, pulls) + own * state[i] + slack >= bar[i]) != (state[i] > 0):
+            if (dot(signs, pulls) + own * state[i] + slack >= bar[i]) != (state[i] > 0):
                 state[i] = -state[i]
                 changed[cue] = True
                 step = 2 * state[i]

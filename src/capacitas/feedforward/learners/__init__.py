@@ -20,11 +20,20 @@ from capacitas.feedforward.machine import Extras, Machine
 class Attempt:
     """What a learner hands back. Whether it stores the patterns is checked elsewhere.
 
-    `weights` has shape (hidden, inputs per unit) and applies to the inputs as given. `reason` says why
-    the learner stopped, in case patterns are still wrong. `embedding`, of shape (patterns, hidden), holds
-    the strengths with which the weights are built from the patterns. `certificate` holds convex
-    coefficients of the rows y·x whose combination proves that no solution exists. The last
-    three are for models that learn them: `intercepts` and `readout` have one entry a unit.
+    Parameters
+    ----------
+    weights
+        One row a hidden unit, for the inputs as given.
+    steps
+        How many steps the learner took.
+    reason
+        Why it stopped, in case patterns are still wrong.
+    embedding
+        How much of each pattern is in each unit's weights, one row a pattern.
+    certificate
+        Convex coefficients of the rows y·x, whose combination proves that no solution exists.
+    intercepts, readout, output_threshold
+        For models that learn them. The first two have one entry a unit.
 
     Examples
     --------

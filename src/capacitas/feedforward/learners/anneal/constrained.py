@@ -24,7 +24,7 @@ from capacitas.numerics.vectors import if_above, load, spread, store, total
 _UNLIKELIEST = -12.0
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def tile_shift(packed: Packed, state: State, fields: Array, first: int, count: int, candidate: bool) -> None:
     """Add the intercepts to a tile's fields, after bringing those of the candidate to scale."""
     blocks, patterns = packed.scales.shape
@@ -38,7 +38,7 @@ def tile_shift(packed: Packed, state: State, fields: Array, first: int, count: i
             store(fields, unit * TILE + group, field)
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def tile_pushes(packed: Packed, pushes: Array, pulls: Array, first: int, count: int) -> None:
     """Add a tile's pulls to the gradients of the intercepts."""
     blocks, patterns = packed.scales.shape
@@ -49,7 +49,7 @@ def tile_pushes(packed: Packed, pushes: Array, pulls: Array, first: int, count: 
         store(pushes, unit * LANES, load(pushes, unit * LANES) + push)
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def move_intercepts(packed: Packed, state: State, setting: Any) -> None:
     """An intercept's input is as long as a whole row, so its step is n times shorter than a weight's."""
     constants, pushes = state.constants, state.totals.pushes
@@ -61,7 +61,7 @@ def move_intercepts(packed: Packed, state: State, setting: Any) -> None:
         constants[INTERCEPT, unit] += constants[DRIFT, unit] * setting.width * state.breadths[unit]
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _posterior(packed: Packed, state: State, unit: int) -> tuple[float, float, float, float]:
     """Set a unit's means μ and likeliest levels, under exp(Hw − Aw²/2).
 
@@ -99,7 +99,7 @@ def _posterior(packed: Packed, state: State, unit: int) -> tuple[float, float, f
     return total(squares), total(variances), max(total(kurtoses), 1e-20), total(chosen)
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def move_levels(packed: Packed, state: State, setting: Any) -> None:
     """Move the fields H toward Xᵀg + Aμ, and sharpen the posterior about μ until it has the variance V."""
     weights, latent, velocity, constants = state.weights, state.latent, state.velocity, state.constants

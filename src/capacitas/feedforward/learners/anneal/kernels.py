@@ -58,7 +58,7 @@ _IDLE_FORCE, _IDLE_STEPS = 3e-4, 7
 """A field that bears less force is far from mattering, and is worked out only every so many steps."""
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _tile_errors(packed: Packed, diagram: Diagram, scratch: Scratch, first: int, count: int) -> int:
     """The patterns of a tile that are wrong, or right only through a zero field."""
     starts, children = diagram
@@ -80,7 +80,7 @@ def _tile_errors(packed: Packed, diagram: Diagram, scratch: Scratch, first: int,
     return int(total(errors))
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _tile_forces(
     packed: Packed, diagram: Diagram, scratch: Scratch, state: State, first: int, count: int, setting: Any
 ) -> None:
@@ -150,7 +150,7 @@ def _tile_forces(
             store(fields, unit * TILE + group, force + change * lead)
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _copy_tile(source: Array, start: int, target: Array, place: int, count: int) -> None:
     for unit in range(len(source)):
         for j in range(0, count, LANES):
@@ -159,7 +159,7 @@ def _copy_tile(source: Array, start: int, target: Array, place: int, count: int)
             )
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _part(packed: Packed, diagram: Diagram, state: State, scratch: Scratch, part: int, setting: Any) -> None:
     """Count the errors of one part of the patterns, move its forces, and sum its pulls."""
     discrete, intercepts, all_planes = state.latent.size > 0, packed.ones.size > 0, len(packed.rows)
@@ -188,7 +188,7 @@ def _part(packed: Packed, diagram: Diagram, state: State, scratch: Scratch, part
     state.totals.errors[part] = errors
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def keep_best(state: State) -> bool:
     """Sum the parts. Returns whether the candidate has the fewest errors so far, and keeps it if so."""
     errors = state.last_errors[0] = sum_parts(state.totals)
@@ -200,7 +200,7 @@ def keep_best(state: State) -> bool:
     return True
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _move(packed: Packed, state: State, setting: Any) -> None:
     constants = state.constants
     if keep_best(state):

@@ -16,7 +16,7 @@ from capacitas.numerics.vectors import if_above, load, spread, store, total
 _MOST_BREADTH = 5.0
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def move_real(packed: Packed, state: State, setting: Any) -> None:
     """Step along the spheres |w|² = n, less far where all units agree."""
     weights, velocity, gradient, rates = state.weights, state.velocity, state.totals.gradients, packed.rates
@@ -64,7 +64,7 @@ def move_real(packed: Packed, state: State, setting: Any) -> None:
             store(weights, own + j, load(weights, own + j) * scale)
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def move_binary(packed: Packed, state: State, setting: Any) -> None:
     """Move the fields H of ±1 weights toward Xᵀg, and reinforce them until tanh H has the variance V."""
     weights, velocity, gradient, rates = state.weights, state.velocity, state.totals.gradients, packed.rates
@@ -98,7 +98,7 @@ def move_binary(packed: Packed, state: State, setting: Any) -> None:
             store(state.candidate, own + j, if_above(load(weights, own + j), 0, 1, -1))
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def balance(state: State, pace: float) -> None:
     """Narrow the units that bear more force than the rest, so that patterns turn to the others.
 

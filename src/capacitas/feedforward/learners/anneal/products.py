@@ -35,7 +35,7 @@ def round_weights(weights: Array, rounded: Rounded) -> None:
             words[j] = np.int32(np.rint(row[j] * gain))
 
 
-@kernel(inline=True, borrowing=True)
+@kernel(inline=True)
 def _list_rows(values: Array, unit: int, start: int, count: int, least: float, listed: Array) -> int:
     """List the places after `start` where a unit's value is `least` or more in size, and repeat the last."""
     length, row = np.uint64(0), values[unit, start:]  # unsigned indices spare the test for negative ones
@@ -47,7 +47,7 @@ def _list_rows(values: Array, unit: int, start: int, count: int, least: float, l
     return int(length)
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def tile_fields(
     packed: Packed,
     rounded: Rounded,
@@ -91,7 +91,7 @@ def tile_fields(
             fields[pattern] = sums[place] * scales[pattern]
 
 
-@kernel(inline=True, borrowing=True)
+@kernel(inline=True)
 def _starts(listed: Array, i: np.uint64, top: int, size: int) -> tuple[int, int, int, int]:
     return (
         top + listed[i] * size,
@@ -101,7 +101,7 @@ def _starts(listed: Array, i: np.uint64, top: int, size: int) -> tuple[int, int,
     )
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def tile_gradient(
     packed: Packed, scratch: Scratch, gradient: Array, first: int, count: int, planes: int
 ) -> None:
@@ -139,14 +139,14 @@ def tile_gradient(
             digit *= np.float32(1 / 256)
 
 
-@kernel(inline=True, borrowing=True)
+@kernel(inline=True)
 def part_range(packed: Packed, totals: Totals, part: int) -> tuple[int, int]:
     """The first pattern of a part, and the first of the next."""
     groups, parts = len(packed.labels) // LANES, len(totals.errors)
     return groups * part // parts * LANES, groups * (part + 1) // parts * LANES
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def sum_parts(totals: Totals) -> int:
     """Move all sums into the first part, in a fixed order. Returns the errors."""
     gradients, pushes, errors = totals.gradients, totals.pushes, totals.errors[0]

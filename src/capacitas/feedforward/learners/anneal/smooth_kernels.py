@@ -53,7 +53,7 @@ class Layer(NamedTuple):
     noise: Array
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _shared_fields(
     packed: Packed, columns: Array, weights: Array, fields: Array, first: int, count: int
 ) -> None:
@@ -74,7 +74,7 @@ def _shared_fields(
             store(fields, n * TILE + group, d * scale)
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _shared_gradient(
     packed: Packed, rows: Array, scratch: Scratch, gradient: Array, first: int, count: int
 ) -> None:
@@ -127,7 +127,7 @@ def smooth_cells(layer: Layer, setting: Any) -> None:
         cells[cell, 3] = (high - low) * (CELLS_A_UNIT / (2 * reach + 1)) + setting.cure * layer.broad[cell]
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _tile_forces(
     packed: Packed,
     layer: Layer,
@@ -209,7 +209,7 @@ def _tile_forces(
     return int(total(errors))
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _move_readout(packed: Packed, layer: Layer, pushes: Array, setting: Any) -> None:
     """Step a along its sphere |a|² = K, and θ with it. Then tell the weights along what they move slowly."""
     readout, hidden = layer.readout, len(layer.readout) - 1
@@ -230,7 +230,7 @@ def _move_readout(packed: Packed, layer: Layer, pushes: Array, setting: Any) -> 
         packed.accord[unit] = readout[unit] * math.sqrt(setting.accord / hidden)
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _draw_noise(layer: Layer, state: State, setting: Any) -> None:
     """Give the weights this step's noise, with less of it where fully wired units would all agree."""
     hidden, size = state.weights.shape
@@ -243,7 +243,7 @@ def _draw_noise(layer: Layer, state: State, setting: Any) -> None:
             store(state.noise, unit * size + j, load(layer.noise, unit * size + j) - cut)
 
 
-@kernel(borrowing=True)
+@kernel(inner=True)
 def _part(packed: Packed, layer: Layer, state: State, scratch: Scratch, part: int, setting: Any) -> None:
     totals, planes, errors = state.totals, len(packed.rows), 0
     start, stop = part_range(packed, totals, part)
