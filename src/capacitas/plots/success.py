@@ -66,7 +66,8 @@ def plot_success(
             ax.axvline(prediction.alpha, color=GREY, linestyle=dashes, lw=0.9, label=literal(text))
         )
     pad = 0.04 * (high - low) or 0.05 * high or 1
-    ax.set(xlabel=f"load α = {scale}", ylabel="success rate", yticks=np.linspace(0, 1, 5))
+    ax.set(xlabel=f"load α = {scale}", ylabel="success rate")
+    ax.locator_params(axis="y", nbins=5, steps=[1, 2.5, 5, 10])  # quarters, and still ticks after a zoom
     ax.set(xlim=(low - pad, high + pad), ylim=(-0.03, 1.03))
     ax.locator_params(axis="x", nbins=6)
     legend(ax, title=title, handles=handles)
