@@ -16,7 +16,7 @@ import json, sys, time, numpy as np, capacitas as cap
 size, load, signs, sets = json.loads(sys.argv[1])
 count, times, solved = round(load * size), [], []
 for seed in range(-1, sets):  # the first is to compile
-    rng, rows = np.random.default_rng([size, seed + 1]), count if seed >= 0 else 2 * size
+    rng, rows = np.random.default_rng([size, seed + 1]), count if seed >= 0 else 3 * size
     X = rng.integers(0, 2, (rows, size), np.int8) * 2 - 1 if signs else rng.standard_normal((rows, size))
     y, start = rng.choice([-1, 1], rows), time.perf_counter()
     learner = "anneal" if seed >= 0 else "anneal:steps=140"
