@@ -17,11 +17,11 @@ MACHINES = (
     ("tree, K=3", TREE, 2700),
 )
 LONG = (  # with the steps and the most sets
-    ("tree, K=3", TREE, 2700, 30_000, 36),
-    ("tree, K=5", cap.Committee(hidden=5), 1500, 50_000, 36),
-    ("full, K=3", cap.Committee(hidden=3, wiring="full"), 400, 50_000, 40),
-    ("full, K=9", cap.Committee(hidden=9, wiring="full"), 160, 50_000, 32),
-    ("binary perceptron", cap.Perceptron(weight_type="binary"), 1001, 300_000, 64),
+    ("tree, K=3", TREE, 2700, 30_000, 64),
+    ("tree, K=5", cap.Committee(hidden=5), 1500, 50_000, 64),
+    ("full, K=3", cap.Committee(hidden=3, wiring="full"), 400, 50_000, 72),
+    ("full, K=9", cap.Committee(hidden=9, wiring="full"), 160, 50_000, 48),
+    ("binary perceptron", cap.Perceptron(weight_type="binary"), 1001, 300_000, 112),
 )
 FIXED = {"readout": "fixed", "intercept": False}
 NETWORKS = (
@@ -56,7 +56,7 @@ def cell(model, size, learner, seed, most=(200, 60), **running):
         learner=learner,
         patterns=cap.Patterns(kind="binary") if model.machine.weight_type == "binary" else None,
         precision=(0.005 if ours else 0.02) * learner.typical_load(model.machine) * model.weights_per_input(),
-        max_trials=(min(40, most[0]) if size > 2000 else most[0]) if ours else most[1],
+        max_trials=most[0] if ours else most[1],
         seed=seed,
         **running,
     )
@@ -91,7 +91,8 @@ def main():
     print("| Machine | N |", " | ".join(f"`{name}`" for name in names), "|")
     print("|---" * (2 + len(names)) + "|")
     for title, model, size in rows:
-        cells = [cell(model, size, learners[name], **options) for name in names]
+        fewer = {"most": (40,)} if size > 2000 else {}
+        cells = [cell(model, size, learners[name], **options | fewer) for name in names]
         print(f"| {title} | {size} |", " | ".join(cells), "|", flush=True)
 
 
