@@ -7,11 +7,10 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
 from capacitas.core.arrays import Array, slabs
-from capacitas.numerics.jit import kernel
+from capacitas.numerics.jit import instruction, kernel
 
 
 def exact_float(bound: float) -> type[np.floating[Any]]:
@@ -114,7 +113,7 @@ def _octet_signs(dtype: np.dtype[Any]) -> Array:
     return (2 * (np.arange(256)[:, None] >> np.arange(8) & 1) - 1).astype(dtype)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instruction
 def _popcount(_context: Any, word: Any) -> Any:
     return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
 

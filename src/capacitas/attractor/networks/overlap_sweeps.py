@@ -8,12 +8,11 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from capacitas.attractor.networks import Sweeper
 from capacitas.core.arrays import Array, Floats, Signs, slabs
 from capacitas.numerics.alignment import aligned_zeros
-from capacitas.numerics.jit import kernel
+from capacitas.numerics.jit import instruction, kernel
 
 _TILE = 8  # neurons, whose rows stay in the first cache while every cue passes over them
 _VECTOR = 256  # bits
@@ -65,7 +64,7 @@ def _address(builder: Any, array: Any, kind: Any, index: Any) -> Any:
     return builder.gep(builder.bitcast(array.data, kind.as_pointer()), [index])
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instruction
 def _dots(_: Any, tile: Any, vector: Any, sums: Any) -> Any:
     """Set `sums` to ``tile @ vector``, for rows that fill whole vectors.
 
@@ -110,7 +109,7 @@ def _dots(_: Any, tile: Any, vector: Any, sums: Any) -> Any:
     return types.none(tile, vector, sums), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instruction
 def _fill(_: Any, row: Any, source: Any) -> Any:
     """Copy real numbers to the start of `row`, or fill it with the first signs that words hold."""
 
